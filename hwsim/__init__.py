@@ -1,0 +1,31 @@
+"""Emulate neural networks on digital, fixed-point, analog and optical hardware."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from hwsim.errors import InputError
+
+if TYPE_CHECKING:
+    from hwsim.study import run
+    from hwsim.substrate import Array, FilterBank, Hardware, Substrate, hardware
+
+__all__ = ["Array", "FilterBank", "Hardware", "InputError", "Substrate", "hardware", "run"]
+
+# Loaded on first use, so that `hwsim --help` does not wait for pandas and scikit-learn.
+_HOMES = {
+    "Array": "hwsim.substrate",
+    "FilterBank": "hwsim.substrate",
+    "Hardware": "hwsim.substrate",
+    "Substrate": "hwsim.substrate",
+    "hardware": "hwsim.substrate",
+    "run": "hwsim.study",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version("hwsim")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'hwsim' has no attribute {name!r}")
+    globals()[name] = value = getattr(import_module(_HOMES[name]), name)
+    return value
