@@ -1,0 +1,178 @@
+"""The inner interface of an array: what back ends implement and paradigms call.
+
+Nothing here checks its arguments. Signals are float arrays of shape (chips or 1, batch, n), and a
+result has a chip axis of 1 for as long as all chips agree. A non-finite input gives a non-finite
+result for that vector on that chip, and no error, so that one diverging chip stops no other.
+`where`, (chips,) bool, picks the chips that take part: the others count nothing, use up no noise
+and keep their weights, and what they return means nothing.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+
+from hwsim.arrays import Bools, Count, Floats
+from hwsim.engines.engine import Engine
+from hwsim.substrate.dice import Keys
+from hwsim.substrate.faults import Defects
+from hwsim.substrate.ranges import Ranges
+from hwsim.substrate.thresholds import Curve
+
+
+@dataclass
+class Clock:
+    """The time since the chips were made. All their arrays share it."""
+
+    now_s: float = 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class Slot:
+    """Where an array sits, and what its user asked of it."""
+
+    name: str
+    rows: int
+    columns: int
+    bound: float | None
+    """The weight at full scale, if the user gave one."""
+    mask: Bools | None
+    """(rows, columns): False where there is no connection."""
+    chips: range
+    engine: Engine
+    clock: Clock
+    keys: Keys
+    defects: Defects
+
+
+class Core(ABC):
+    """One weight array on every chip of a population."""
+
+    def __init__(self, slot: Slot) -> None:
+        self.slot = slot
+        self.counts: dict[str, Count] = {}
+
+    @abstractmethod
+    def forward(self, x: Floats, where: Bools | None = None, delays: int = 1) -> Floats:
+        """`x @ W + bias`. With `delays`, the batch axis is time and `x` feeds a delay line."""
+
+    @abstractmethod
+    def backward(self, d: Floats, where: Bools | None = None) -> Floats:
+        """`d @ W.T`, through the same cells."""
+
+    @abstractmethod
+    def column(self, x: Floats, index: int, where: Floats | None = None) -> Floats:
+        """One column of `forward`, (chips or 1, batch, 1), for the price of that column.
+
+        Here `where` may also be a fraction: the share of the batch that each chip really reads.
+        """
+
+    @abstractmethod
+    def update(
+        self,
+        x: Floats,
+        d: Floats,
+        rate: float,
+        decay: Floats | float | None = None,
+        where: Bools | None = None,
+    ) -> None:
+        """`W += rate * x.T @ d - decay * W`. An array of decays has three axes and broadcasts."""
+
+    @abstractmethod
+    def write(self, weights: Floats, cells: Bools | None = None) -> None:
+        """Program the `cells`, or all. Both have three axes and broadcast to (chips, rows, columns).
+
+        Where no bound was given, writing all of a chip's cells chooses its scale afresh.
+        """
+
+    @abstractmethod
+    def read(self) -> Floats:
+        """What the cells hold now, (chips or 1, rows, columns) float64, without per-read noise."""
+
+    @abstractmethod
+    def read_bias(self) -> Floats | None:
+        """The bias as it is held, (chips or 1, columns) float64, if the array has one."""
+
+    @abstractmethod
+    def write_bias(self, bias: Floats, where: Bools | None = None) -> None:
+        """Set the bias, (chips or 1, columns), of an array that was made with one."""
+
+    def update_bias(self, d: Floats, rate: float, where: Bools | None = None) -> None:
+        """`bias += rate * d`, summed over the batch."""
+        bias = self.read_bias()
+        assert bias is not None
+        self.write_bias(bias + rate * d.sum(axis=1), where)
+
+    def calibrate(  # noqa: B027 (hardware without ranges has nothing to do)
+        self, forward: Ranges | None, backward: Ranges | None, expected: Floats | None = None
+    ) -> None:
+        """Fix converter ranges and formats, in each direction that is given.
+
+        An array that is going to learn is given the weights that it is `expected` to reach.
+        Its signals will change, so its inputs go on being scaled vector by vector.
+        """
+
+    def intended(self) -> Floats:
+        """The weights that were asked for, before the errors of the cells. For calibration."""
+        return self.read()
+
+    def activate(self, curve: Curve, u: Floats) -> Floats:
+        """A threshold function, as the unit beside this array computes it."""
+        self.count("activations", u.shape[1] * u.shape[2])
+        return curve(u)
+
+    @property
+    def tie(self) -> Floats | float:
+        """How far the emulator's own rounding may move a sum of inputs of size 1.
+
+        A comparison closer than this is a tie. It is 0 where the arithmetic is the hardware's.
+        """
+        return 0.0
+
+    @abstractmethod
+    def sites(self) -> dict[str, tuple[int, ...]]:
+        """The places where faults can strike one chip: each name, with its shape."""
+
+    def events(self) -> dict[str, Count]:
+        """What each chip has done so far, by name.
+
+        Every core counts the vectors in `forward_reads`, `backward_reads`, `column_reads` and
+        `update_vectors`, and its `updates` and `weight_writes`. Values that did not fit are
+        `clipped_weights`, `clipped_inputs` and `clipped_outputs`.
+        """
+        done, rows, columns = self.counts, self.slot.rows, self.slot.columns
+        vectors = done.get("forward_reads", 0) + done.get("backward_reads", 0)
+        return done | {
+            "macs": (vectors * columns + done.get("column_reads", 0)) * rows,
+            "update_macs": done.get("update_vectors", 0) * rows * columns,
+        }
+
+    def release(self) -> None:  # noqa: B027
+        """Free whatever can be worked out again. No result changes."""
+
+    def count(self, event: str, n: Count, where: Bools | Floats | None = None) -> None:
+        self.counts[event] = self.counts.get(event, 0) + (n if where is None else n * where)
+
+    def count_cells(self, event: str, cells: Bools | None) -> None:
+        """Count, on each chip, the connections among `cells`, or all of them."""
+        slot = self.slot
+        if slot.mask is not None:
+            cells = slot.mask[None] if cells is None else cells & slot.mask
+        if cells is None:
+            self.count(event, slot.rows * slot.columns)
+        else:
+            repeats = slot.rows * slot.columns // cells[0].size
+            self.count(event, np.count_nonzero(cells, axis=(1, 2)) * repeats)
+
+
+def full_scale(weights: Floats) -> Floats:
+    """The default bound of each chip, (C, 1, 1): the largest |weight|, or 1 for all zeros."""
+    peak = np.abs(weights).max(axis=(1, 2), keepdims=True)
+    return np.where(peak == 0, 1.0, peak)
+
+
+def whole_chips(cells: Bools | None) -> Bools | bool:
+    """The chips, (C, 1, 1), on which a write of `cells` is a write of the whole array."""
+    if cells is None:
+        return True
+    return cells if cells.shape[1:] == (1, 1) else False

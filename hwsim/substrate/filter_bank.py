@@ -1,0 +1,82 @@
+"""The public face of FIR filters: a delay line that feeds an array of stacked taps."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hwsim.arrays import Floats
+from hwsim.engines.dense import delay_line
+from hwsim.errors import InputError
+from hwsim.substrate import checks
+from hwsim.substrate.core import Core
+from hwsim.substrate.layer import Layer
+from hwsim.substrate.recording import Sample
+from hwsim.substrate.thresholds import Curve
+
+
+class FilterBank(Layer):
+    """A filter from each input to each output, on every chip. `Substrate.fir` makes one.
+
+    A signal is (time, inputs), or (chips, time, inputs) to give each chip its own. With one
+    input it may be (time,), and then so is the result of one chip with one output.
+    """
+
+    def __init__(self, core: Core, population: bool, delays: int) -> None:
+        super().__init__(core, population)
+        self.delays = delays
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        """(delays, inputs, outputs)."""
+        return self.delays, self.core.slot.rows // self.delays, self.core.slot.columns
+
+    def forward(self, signal: ArrayLike, activation: str | Curve | None = None) -> Floats:
+        """`y[t] = sum(signal[t - k] @ taps[k]) + bias`: causal, from a history of zeros."""
+        x, axes = self._signal(signal)
+        y = self._activate(activation, self.core.forward(x, None, self.delays))
+        result: Floats = self._result(y, max(axes, 2))
+        return result[:, 0] if axes == 1 and result.shape[1:] == (1,) else result
+
+    def calibrate(self, signal: ArrayLike) -> None:
+        """Fix converter ranges and formats from a sample signal."""
+        x, _ = self._signal(signal)
+        if not x.any():
+            raise InputError("cannot calibrate: signal is empty or all zeros, and shows no range")
+        sample, taps = Sample(), self.core.intended()
+        for begin in range(0, x.shape[1], 4096):
+            vectors = delay_line(x, self.delays, begin, begin + 4096)
+            sample.add(vectors, vectors @ taps)
+        self.core.calibrate(sample.ranges(taps, self.core.read_bias()), None)
+
+    def write(self, taps: ArrayLike, where: ArrayLike | None = None) -> None:
+        """Program new taps of the same shape. `where` holds one flag per chip."""
+        stacked, picked = stack_taps(taps, self._chips, self.shape)[0], self._where(where)
+        self.core.write(stacked, None if picked is None else picked[:, None, None])
+
+    def read(self) -> Floats:
+        """The taps that the cells hold now, (delays, inputs, outputs)."""
+        taps: Floats = self._result(self.core.read().reshape(-1, *self.shape).copy(), 3)
+        return taps
+
+    def _signal(self, signal: Any) -> tuple[Floats, int]:
+        inputs = self.shape[1]
+        x = checks.numbers(signal, "signal")
+        if x.ndim == 1 and inputs == 1:
+            return x[None, :, None], 1
+        stacked = x[None] if x.ndim == 2 else x
+        if stacked.ndim != 3 or stacked.shape[2] != inputs or len(stacked) not in (1, self._chips):
+            raise InputError(
+                f"signal has the shape {x.shape}; "
+                f"expected (time, {inputs}) or ({self._chips}, time, {inputs})"
+            )
+        return stacked, x.ndim
+
+
+def stack_taps(
+    taps: Any, chips: int, shape: tuple[int | str, ...] = ("delays", "inputs", "outputs")
+) -> tuple[Floats, int]:
+    """Taps as one matrix, (chips or 1, delays * inputs, outputs), and the number of delays."""
+    given = checks.numbers(taps, "taps")
+    held = checks.per_chip(given[:, None, None] if given.ndim == 1 else given, "taps", shape, chips)
+    return held.reshape(len(held), -1, held.shape[3]).astype(np.float64), held.shape[1]

@@ -1,0 +1,106 @@
+"""The description that every kind of hardware extends."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+from pydantic import Field, model_validator
+
+from hwsim.errors import InputError, unknown
+from hwsim.substrate.description import Plugin, merge
+from hwsim.substrate.faults import Fault, check_faults
+
+if TYPE_CHECKING:
+    from hwsim.arrays import Floats
+    from hwsim.substrate.chips import Substrate
+    from hwsim.substrate.core import Core, Slot
+
+
+class Hardware(Plugin):
+    """A frozen description of a design. `hwsim.hardware` makes one, and `build` makes chips."""
+
+    GROUP = "hwsim.hardware"
+    SELECTOR = "kind"
+
+    faults: dict[str, Fault] = Field(default_factory=dict)
+    """Faults by name. A number is short for `{rate = ...}`."""
+    layers: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    """Changes to any key, by layer name. With a `preset` or another `kind`, a layer starts anew."""
+
+    FAULT_SITES: ClassVar[Mapping[str, str]] = {}
+    """The faults that this kind has, each with the site (of `Core.sites`) that it strikes."""
+
+    @abstractmethod
+    def core(self, slot: Slot, weights: Floats, bias: Floats | None) -> Core:
+        """Make one array on every chip, and program it."""
+
+    @property
+    def kind(self) -> str:
+        return self.registered_name()
+
+    @property
+    def needs_ranges(self) -> bool:
+        """Whether calibration changes how this hardware reads."""
+        return False
+
+    @model_validator(mode="after")
+    def _check_faults_and_layers(self) -> Self:
+        check_faults(self.faults, self.FAULT_SITES)
+        for name in self.layers:
+            try:
+                self.for_layer(name)
+            except InputError as error:
+                raise InputError(f"layers.{name}: {error}") from None
+        return self
+
+    def for_layer(self, name: str) -> Hardware:
+        """The hardware that the layer `name` runs on."""
+        from hwsim.substrate.catalogue import hardware
+
+        if name not in self.layers:
+            return self
+        changes = self.layers[name]
+        if any(key.partition(".")[0] == "layers" for key in changes):
+            raise InputError("a layer has no layers of its own")
+        if "preset" in changes or changes.get("kind", self.kind) != self.kind:
+            return hardware(changes)
+        return Hardware.select(merge({**self.table(), "layers": {}}, changes))
+
+    def check_layers(self, names: Iterable[str]) -> None:
+        """Refuse settings for a layer that is not among `names`, since they would do nothing."""
+        known = set(names)
+        named = [name for fault in self.faults.values() for name in fault.layers or ()]
+        for name in [*self.layers, *named]:
+            if name not in known:
+                raise unknown("layer", name, known)
+
+    def build(
+        self,
+        chips: int | range | None = None,
+        seed: int = 0,
+        engine: str = "auto",
+        device: str | int | None = None,
+    ) -> Substrate:
+        """Manufacture chips.
+
+        Parameters
+        ----------
+        chips
+            How many, or a range of chip numbers. `None` makes chip 0 and drops the chip axis.
+        seed
+            With the chip's number and an array's name, this fixes every random draw.
+        engine
+            `"numpy"`, `"opencl"`, or `"auto"` to choose call by call.
+        device
+            An OpenCL device, by its number in `hwsim devices` or by part of its name.
+        """
+        from hwsim.substrate.chips import Substrate
+
+        return Substrate(self, chips, seed, engine, device)
+
+    def __repr__(self) -> str:
+        return f"hardware({', '.join(f'{key}={value!r}' for key, value in self.table().items())})"
+
+    __str__ = __repr__

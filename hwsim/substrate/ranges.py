@@ -1,0 +1,88 @@
+"""What calibration needs to know about the signals that an array sees in one direction."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from hwsim.arrays import Floats
+
+PERCENTILES = np.concatenate([np.arange(99.0), 100 - np.logspace(0, -4, 33), [100.0]])
+_STAND_INS = 256
+
+
+@dataclass(frozen=True, eq=False)
+class Ranges:
+    """Statistics of a sample of signals. Every field's first axis is chips or 1."""
+
+    rows: Floats
+    """(C, m, n): the sample or, once `anonymous`, random rows with its mean and covariance."""
+    mean_magnitude: Floats
+    """(C, n): the mean of |x| for each input."""
+    mean_square: Floats
+    """(C, n): the mean of x² for each input."""
+    output_peak: Floats
+    """(C,): the largest |x @ W + bias|."""
+    magnitudes: Floats | None = None
+    """(C, PERCENTILES) of the sample's |x|, where `rows` are stand-ins."""
+    stretches: Floats | None = None
+    """(C, PERCENTILES): the sample's |x @ W| over the stand-ins'."""
+
+    @classmethod
+    def measure(cls, rows: Floats, weights: Floats, bias: Floats | None = None) -> "Ranges":
+        """The ranges of `rows`, (C, m, n), through `weights`, (C, n, outputs), and `bias`."""
+        rows = np.asarray(rows, np.float64)
+        outputs = rows @ weights if bias is None else rows @ weights + bias[:, None]
+        peak = np.abs(outputs).max(axis=(1, 2))
+        return cls(rows, np.abs(rows).mean(axis=1), (rows * rows).mean(axis=1), peak)
+
+    def anonymous(self, weights: Floats) -> "Ranges":
+        """The same ranges without the sample's rows, for a fitted network to keep."""
+        rows, count = self.rows, self.rows.shape[1]
+        mixing = np.random.default_rng(0).standard_normal((_STAND_INS, count), np.float32)
+        mean = rows.mean(axis=1, keepdims=True)
+        mixed = mean + mixing @ (rows - mean) / np.sqrt(count)
+        stand_ins = mixed.clip(rows.min(axis=1, keepdims=True), rows.max(axis=1, keepdims=True))
+        real, imitated = _table(rows @ weights), _table(stand_ins @ weights)
+        stretches = np.divide(real, imitated, out=np.ones_like(real), where=imitated > 0)
+        return replace(self, rows=stand_ins, magnitudes=_table(rows), stretches=stretches)
+
+    def magnitude(self, percentile: float = 100) -> Floats:
+        """(C,): this percentile of |x|."""
+        if self.magnitudes is None:
+            return magnitude(self.rows, percentile)
+        return _look_up(self.magnitudes, percentile)
+
+    def stretch(self, percentile: float = 100) -> Floats:
+        """(C,): what turns this percentile of |rows @ W| into that of the real sample."""
+        return np.ones(1) if self.stretches is None else _look_up(self.stretches, percentile)
+
+    def with_constant(self) -> "Ranges":
+        """The ranges after one more input, which is always 1, is added."""
+        rows, magnitude, square = (
+            np.concatenate([values, np.ones_like(values[..., :1])], axis=-1)
+            for values in (self.rows, self.mean_magnitude, self.mean_square)
+        )
+        # No percentile may clip the constant, and the old ratios do not hold for the new sums.
+        magnitudes = _table(self.rows) if self.magnitudes is None else self.magnitudes
+        stretches = None if self.stretches is None else np.maximum(self.stretches, 1)
+        peak = self.output_peak
+        return Ranges(rows, magnitude, square, peak, np.maximum(magnitudes, 1), stretches)
+
+
+def magnitude(values: Floats, percentile: float) -> Floats:
+    """(C,): a percentile of |values| on each chip."""
+    flat = np.abs(values).reshape(len(values), -1)
+    found: Floats = (
+        flat.max(axis=1) if percentile == 100 else np.percentile(flat, percentile, axis=1)
+    )
+    return found
+
+
+def _table(values: Floats) -> Floats:
+    ordered = np.sort(np.abs(values).reshape(len(values), -1), axis=1)
+    ranks = np.arange(ordered.shape[1])
+    return np.array([np.interp(PERCENTILES / 100 * ranks[-1], ranks, row) for row in ordered])
+
+
+def _look_up(table: Floats, percentile: float) -> Floats:
+    return np.array([np.interp(percentile, PERCENTILES, row) for row in table])

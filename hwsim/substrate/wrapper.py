@@ -1,0 +1,73 @@
+"""A core that passes everything on to another. Subclasses change a few of the calls."""
+
+from hwsim.arrays import Bools, Count, Floats
+from hwsim.substrate.core import Core, Slot
+from hwsim.substrate.ranges import Ranges
+from hwsim.substrate.thresholds import Curve
+
+
+class Wrapper(Core):
+    """Behaves as `inner` does. It has a `slot` of its own if it has another shape."""
+
+    def __init__(self, inner: Core, slot: Slot | None = None) -> None:
+        super().__init__(slot or inner.slot)
+        self.inner = inner
+
+    def forward(self, x: Floats, where: Bools | None = None, delays: int = 1) -> Floats:
+        return self.inner.forward(x, where, delays)
+
+    def backward(self, d: Floats, where: Bools | None = None) -> Floats:
+        return self.inner.backward(d, where)
+
+    def column(self, x: Floats, index: int, where: Floats | None = None) -> Floats:
+        return self.inner.column(x, index, where)
+
+    def update(
+        self,
+        x: Floats,
+        d: Floats,
+        rate: float,
+        decay: Floats | float | None = None,
+        where: Bools | None = None,
+    ) -> None:
+        self.inner.update(x, d, rate, decay, where)
+
+    def write(self, weights: Floats, cells: Bools | None = None) -> None:
+        self.inner.write(weights, cells)
+
+    def read(self) -> Floats:
+        return self.inner.read()
+
+    def read_bias(self) -> Floats | None:
+        return self.inner.read_bias()
+
+    def write_bias(self, bias: Floats, where: Bools | None = None) -> None:
+        self.inner.write_bias(bias, where)
+
+    def update_bias(self, d: Floats, rate: float, where: Bools | None = None) -> None:
+        self.inner.update_bias(d, rate, where)
+
+    def calibrate(
+        self, forward: Ranges | None, backward: Ranges | None, expected: Floats | None = None
+    ) -> None:
+        self.inner.calibrate(forward, backward, expected)
+
+    def intended(self) -> Floats:
+        return self.inner.intended()
+
+    def activate(self, curve: Curve, u: Floats) -> Floats:
+        return self.inner.activate(curve, u)
+
+    @property
+    def tie(self) -> Floats | float:
+        return self.inner.tie
+
+    def sites(self) -> dict[str, tuple[int, ...]]:
+        return self.inner.sites()
+
+    def events(self) -> dict[str, Count]:
+        events = self.inner.events()
+        return events | {name: events.get(name, 0) + n for name, n in self.counts.items()}
+
+    def release(self) -> None:
+        self.inner.release()
