@@ -1,10 +1,16 @@
 """Choose, call by call, whether NumPy or an OpenCL kernel runs a primitive."""
 
+import os
+from typing import TYPE_CHECKING
+
 from hwsim.arrays import Bools, Count, Floats, Ints
 from hwsim.engines import dense, random, read
 from hwsim.engines.matrix import Matrix
 from hwsim.engines.tile import Reading, Tiles
-from hwsim.errors import unknown
+from hwsim.errors import InputError, unknown
+
+if TYPE_CHECKING:
+    from hwsim.engines.opencl.runtime import Runtime
 
 NAMES = ("auto", "numpy", "opencl")
 
@@ -12,15 +18,33 @@ NAMES = ("auto", "numpy", "opencl")
 class Engine:
     """The primitives. Each is defined by the NumPy function that it falls back on."""
 
-    def __init__(self, name: str = "auto") -> None:
+    def __init__(self, name: str = "auto", device: int | str | None = None) -> None:
         if name not in NAMES:
             raise unknown("engine", name, NAMES)
+        if name == "numpy" and device is not None:
+            raise InputError(f"the 'numpy' engine uses no device, so it cannot use {device!r}")
         self.name = name
+        self.wanted = (os.environ.get("HWSIM_DEVICE") or None) if device is None else device
+        self.runtime(self.wanted is not None)  # a device that was asked for must work
+
+    def runtime(self, worthwhile: bool) -> "Runtime | None":
+        """The device to run a call on, or None for NumPy. Only "auto" heeds `worthwhile`."""
+        if not (self.name == "opencl" or (worthwhile and self.name == "auto")):
+            return None
+        from hwsim.engines.opencl import devices
+
+        runtime = devices.choose(self.wanted)
+        if runtime is None:
+            if self.name == "opencl":
+                raise InputError(f"the 'opencl' engine cannot run: {devices.absence()}")
+            devices.announce_numpy()
+        return runtime
 
     @property
     def device(self) -> str | None:
         """The name of the OpenCL device that this engine may use."""
-        return None
+        runtime = self.runtime(True)
+        return None if runtime is None else runtime.name
 
     def normal(self, keys: Ints, start: Ints, n: int) -> Floats:
         """See `random.normal`."""

@@ -1,0 +1,1 @@
+"""The primitives as OpenCL kernels, and the runtime that builds and launches them."""
