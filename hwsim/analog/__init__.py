@@ -1,0 +1,6 @@
+"""Analog crossbars: weights as conductances, sums as currents."""
+
+from hwsim.analog.cells.cell import Cell
+from hwsim.analog.design import Analog
+
+__all__ = ["Analog", "Cell"]

@@ -1,0 +1,1 @@
+"""Optical vector-matrix multipliers."""

@@ -56,6 +56,15 @@ class Ranges:
         """(C,): what turns this percentile of |rows @ W| into that of the real sample."""
         return np.ones(1) if self.stretches is None else _look_up(self.stretches, percentile)
 
+    def scaled(self, factors: Floats) -> "Ranges":
+        """The ranges after each input is multiplied by one of `factors`, (C, 1, n), all ≤ 1."""
+        return replace(
+            self,
+            rows=self.rows * factors,
+            mean_magnitude=self.mean_magnitude * factors[:, 0],
+            mean_square=self.mean_square * factors[:, 0] ** 2,
+        )
+
     def with_constant(self) -> "Ranges":
         """The ranges after one more input, which is always 1, is added."""
         rows, magnitude, square = (
