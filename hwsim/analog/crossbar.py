@@ -88,7 +88,9 @@ class Crossbar(TiledCore):
         conductance = self.cell.conductance(self._kept["state"], age_s, dice)
         if self._kept["stuck"] is not None:
             low, high = self._kept["stuck"]
-            conductance = np.where(low, self.cell.g_min, np.where(high, self.cell.g_max, conductance))
+            conductance = np.where(
+                low, self.cell.g_min, np.where(high, self.cell.g_max, conductance)
+            )
         variance = self.cell.read_variance(conductance) if self.cell.read_noise else None
         return self.mapping.fold(conductance, variance)
 

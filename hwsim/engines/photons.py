@@ -23,7 +23,9 @@ def shot_noise(mean: Floats, z: Floats) -> Floats:
     safe = np.maximum(mean, DIM)
     root, square = np.sqrt(safe), z * z
     spread = root * z
-    skew = (square + 2) * (1 / 6 - z / (72 * root)) + ((3 * square + 7) * square - 16) / (810 * safe)
+    skew = (square + 2) * (1 / 6 - z / (72 * root)) + ((3 * square + 7) * square - 16) / (
+        810 * safe
+    )
     counted = np.maximum(np.floor(mean + spread + skew), 0) - mean
     noise: Floats = np.where(mean > BRIGHT, spread, counted)
     dim = mean < DIM

@@ -48,7 +48,9 @@ def masked(folds: list[Fold], grid: Grid, mask: Bools) -> list[Fold]:
     excess = np.where(mask, 0, effective(folds, grid)) / _per_cell(first.gain, grid)
     folds = [replace(first, matrix=(first.matrix - excess).astype(first.matrix.dtype)), *folds[1:]]
     return [
-        fold if fold.variance is None or fold.shared else replace(fold, variance=fold.variance * mask)
+        fold
+        if fold.variance is None or fold.shared
+        else replace(fold, variance=fold.variance * mask)
         for fold in folds
     ]
 

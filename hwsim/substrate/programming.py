@@ -102,7 +102,10 @@ class Controller:
         levels = weights / self.per_cell(scale)
         if chips is not None:
             picked = chips[:, None, None]
-            scale, levels = np.where(picked, scale, self.scale), np.where(picked, levels, self.levels)
+            scale, levels = (
+                np.where(picked, scale, self.scale),
+                np.where(picked, levels, self.levels),
+            )
         written = None if forced is True else (levels != self.levels) | forced
         if written is not None and written.all():
             written = None

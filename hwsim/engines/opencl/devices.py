@@ -13,9 +13,7 @@ import pyopencl as cl
 from hwsim.engines.opencl.runtime import BuildError, Out, Runtime, has_fp64, label_of
 from hwsim.errors import InputError
 
-HOW_TO_GET_ONE = (
-    'Get one with `pip install "hwsim[cpu]"` on x86-64 Linux, or install PoCL or your GPU\'s driver.'
-)
+HOW_TO_GET_ONE = 'Get one with `pip install "hwsim[cpu]"` on x86-64 Linux, or install PoCL or your GPU\'s driver.'
 
 _LOG = logging.getLogger("hwsim")
 _LOCK = threading.Lock()
