@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any
 from hwsim.errors import InputError
 
 if TYPE_CHECKING:
+    from hwsim.network.saving import load
     from hwsim.study import run
     from hwsim.substrate import Array, FilterBank, Hardware, Substrate, hardware
 
-__all__ = ["Array", "FilterBank", "Hardware", "InputError", "Substrate", "hardware", "run"]
+__all__ = ["Array", "FilterBank", "Hardware", "InputError", "Substrate", "hardware", "load", "run"]
 
 # Loaded on first use, so that `hwsim --help` does not wait for pandas and scikit-learn.
 _HOMES = {
@@ -18,6 +19,7 @@ _HOMES = {
     "Hardware": "hwsim.substrate",
     "Substrate": "hwsim.substrate",
     "hardware": "hwsim.substrate",
+    "load": "hwsim.network.saving",
     "run": "hwsim.study",
 }
 

@@ -47,7 +47,7 @@ class Substrate:
         self.chips = chip_numbers(chips)
         self.population = chips is not None
         self.seed = checks.whole(seed, "seed")
-        self.engine = Engine(engine) if device is None else Engine(engine, device)
+        self.engine = Engine(engine, device)
         self.clock = Clock()
         self.layers: dict[str, Layer] = {}
 

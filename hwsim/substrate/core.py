@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hwsim.arrays import Bools, Count, Floats
+from hwsim.arrays import Bools, Count, Floats, Ints
 from hwsim.engines.engine import Engine
 from hwsim.substrate.dice import Keys
 from hwsim.substrate.faults import Defects
@@ -121,6 +121,25 @@ class Core(ABC):
         self.count("activations", u.shape[1] * u.shape[2])
         return curve(u)
 
+    def hold(self, state: Floats, span: float | None = None) -> Floats:
+        """A state as the register beside this array keeps it between steps.
+
+        `span` is the largest size that it can reach; without it, each vector sets its own scale.
+        """
+        self.count("state_writes", state.shape[1] * state.shape[2])
+        return state
+
+    def maxmin(self, x: Floats, transposed: bool = False) -> Floats:
+        """`max_i min(x_i, W_ij)`. The cells only store the weights; comparators do the rest."""
+        weights = self.read().swapaxes(1, 2) if transposed else self.read()
+        x = self.hold(x, 1.0)
+        self.count("weight_reads", x.shape[1] * weights[0].size)
+        self.count("comparisons", 2 * x.shape[1] * weights[0].size)
+        best = np.minimum(x[..., :1], weights[:, None, 0])
+        for row in range(1, weights.shape[1]):
+            np.maximum(best, np.minimum(x[..., row, None], weights[:, None, row]), out=best)
+        return best
+
     @property
     def tie(self) -> Floats | float:
         """How far the emulator's own rounding may move a sum of inputs of size 1.
@@ -146,6 +165,12 @@ class Core(ABC):
             "macs": (vectors * columns + done.get("column_reads", 0)) * rows,
             "update_macs": done.get("update_vectors", 0) * rows * columns,
         }
+
+    def tally(self) -> dict[str, Ints]:
+        """`events` in order of name, each (chips or 1,), with the clipped values always there."""
+        counts = self.events()
+        names = sorted({"clipped_weights", "clipped_inputs", "clipped_outputs", *counts})
+        return {name: np.array(counts.get(name, 0), ndmin=1) for name in names}
 
     def release(self) -> None:  # noqa: B027
         """Free whatever can be worked out again. No result changes."""

@@ -51,6 +51,11 @@ class Defects:
             if fault.rate > 0 and (fault.layers is None or layer in fault.layers)
         }
 
+    def struck(self, name: str, shape: tuple[int, ...]) -> Bools | None:
+        """Which sites have the fault `name`, (chips, *shape); `None` if none can."""
+        rate = self._rate(name, None)
+        return Dice(self._keys, shape).uniform(name) < rate if rate else None
+
     def stuck(self, shape: tuple[int, ...], bit: int | None = None) -> tuple[Bools, Bools] | None:
         """Which sites are stuck low and which high, each (chips, *shape); `None` if none can be.
 

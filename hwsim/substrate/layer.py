@@ -34,9 +34,7 @@ class Layer:
 
     def events(self) -> dict[str, Any]:
         """Counts of what has happened so far: one number each, or one for each chip."""
-        counts = self.core.events()
-        names = sorted({"clipped_weights", "clipped_inputs", "clipped_outputs", *counts})
-        return {name: self._result(np.array(counts.get(name, 0), ndmin=1), 0) for name in names}
+        return {name: self._result(counts, 0) for name, counts in self.core.tally().items()}
 
     def _result(self, values: Any, axes: int) -> Any:
         """`values`, with a chip axis of 1 or chips, as the caller should see them."""

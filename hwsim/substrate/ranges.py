@@ -37,6 +37,8 @@ class Ranges:
 
     def anonymous(self, weights: Floats) -> "Ranges":
         """The same ranges without the sample's rows, for a fitted network to keep."""
+        if self.magnitudes is not None:
+            return self
         rows, count = self.rows, self.rows.shape[1]
         mixing = np.random.default_rng(0).standard_normal((_STAND_INS, count), np.float32)
         mean = rows.mean(axis=1, keepdims=True)

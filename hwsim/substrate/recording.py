@@ -10,6 +10,7 @@ from hwsim.substrate.wrapper import Wrapper
 
 _MOST_VALUES = 1 << 20
 _LEAST_ROWS = 1024
+_MOST_WAITING = 1 << 16
 
 
 class Sample:
@@ -21,11 +22,23 @@ class Sample:
         self._kept: list[Floats] = []
         self._size = 0
         self._extremes: dict[int, tuple[Floats, Floats]] = {}
+        self._waiting: list[tuple[Floats, Floats]] = []
+        self._waiting_values = 0
 
     def add(self, x: Floats, y: Floats) -> None:
         """Note the vectors `x`, (chips or 1, batch, n), which gave the outputs `y`."""
-        if x.shape[1] == 0:
+        if x.shape[1]:
+            # Learning adds one vector at a time, so they are gathered and looked at together.
+            self._waiting.append((x.copy(), np.abs(y).max(axis=2, keepdims=True)))
+            self._waiting_values += x.size
+        if self._waiting_values > _MOST_WAITING:
+            self._digest()
+
+    def _digest(self) -> None:
+        if not self._waiting:
             return
+        x, y = (_join(list(runs)) for runs in zip(*self._waiting, strict=True))
+        self._waiting, self._waiting_values = [], 0
         # A chip that has diverged must not set a range.
         x = np.where(np.isfinite(x), x, 0)
         for which, values in enumerate((x, np.where(np.isfinite(y), y, 0))):
@@ -43,6 +56,7 @@ class Sample:
 
     def ranges(self, weights: Floats, bias: Floats | None = None) -> Ranges | None:
         """The ranges of what was seen, if anything was."""
+        self._digest()
         if not self._extremes:
             return None
         extremes = [row[:, None] for _, row in self._extremes.values()] if self._share < 1 else []
@@ -56,6 +70,8 @@ class Sample:
 
 def _join(runs: list[Floats]) -> Floats:
     chips = max(len(run) for run in runs)
+    if chips == 1:
+        return np.concatenate(runs, axis=1)
     return np.concatenate([np.broadcast_to(run, (chips, *run.shape[1:])) for run in runs], axis=1)
 
 
@@ -65,6 +81,9 @@ class Recorder(Wrapper):
     def __init__(self, inner: Core) -> None:
         super().__init__(inner)
         self._forward, self._backward = Sample(), Sample()
+        self.peak = 0.0
+        """The largest finite |weight| so far."""
+        self._watch()
 
     def forward(self, x: Floats, where: Bools | None = None, delays: int = 1) -> Floats:
         y = self.inner.forward(x, where, delays)
@@ -85,12 +104,27 @@ class Recorder(Wrapper):
             self._forward.add(x, y)
         return y
 
-    def ranges(self, anonymous: bool = False) -> tuple[Ranges | None, Ranges | None]:
-        """The forward and backward ranges, for `Core.calibrate`; `anonymous` keeps no rows."""
+    def update(
+        self,
+        x: Floats,
+        d: Floats,
+        rate: float,
+        decay: Floats | float | None = None,
+        where: Bools | None = None,
+    ) -> None:
+        self.inner.update(x, d, rate, decay, where)
+        self._watch()
+
+    def write(self, weights: Floats, cells: Bools | None = None) -> None:
+        self.inner.write(weights, cells)
+        self._watch()
+
+    def ranges(self) -> tuple[Ranges | None, Ranges | None]:
+        """The forward and backward ranges, for `Core.calibrate`."""
         weights = self.inner.intended()
         forward = self._forward.ranges(weights, self.inner.read_bias())
-        backward = self._backward.ranges(weights.swapaxes(1, 2))
-        if anonymous:
-            forward = forward and forward.anonymous(weights)
-            backward = backward and backward.anonymous(weights.swapaxes(1, 2))
-        return forward, backward
+        return forward, self._backward.ranges(weights.swapaxes(1, 2))
+
+    def _watch(self) -> None:
+        if self.peak < (peak := float(np.abs(self.inner.intended()).max())) < np.inf:
+            self.peak = peak

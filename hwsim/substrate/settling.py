@@ -6,6 +6,7 @@ import numpy as np
 
 from hwsim.arrays import Bools, Floats, Ints
 from hwsim.substrate.core import Core
+from hwsim.substrate.periphery import compare
 
 
 class Settled(NamedTuple):
@@ -42,8 +43,7 @@ def sweep(
         if thresholds is not None:
             margin = margin - thresholds[..., step, None]
         old = state[..., unit, None]
-        kept = np.where(np.isnan(margin), np.nan, old)
-        new = np.where(margin > tie, levels[1], np.where(margin < -tie, levels[0], kept))
+        new = compare(margin, tie, old, levels)
         if active is not None:
             new = np.where(active[..., None], new, old)
         if len(new) > len(state):

@@ -58,6 +58,9 @@ class Wrapper(Core):
     def activate(self, curve: Curve, u: Floats) -> Floats:
         return self.inner.activate(curve, u)
 
+    def hold(self, state: Floats, span: float | None = None) -> Floats:
+        return self.inner.hold(state, span)
+
     @property
     def tie(self) -> Floats | float:
         return self.inner.tie

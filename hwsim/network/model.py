@@ -1,0 +1,405 @@
+"""The base of every paradigm: a scikit-learn estimator whose weights live on chips.
+
+A paradigm declares its parameters as fields, and supplies
+
+- `_start(*data)`, which makes its arrays with `_array`;
+- `_learn(*data)`, its learning rule, on `cores_`;
+- `_inputs(X)`, which checks what a user gives it to recall from;
+- `_exercise(x)`, which recalls from such inputs, so that the signals' ranges can be recorded.
+
+Its `fit` checks the data and calls `_train`, and what it recalls goes out through `_answer`.
+Whatever else it learns goes in attributes that end in `_`. They are copied by `deploy` and saved
+by `save`, so they hold plain data and never a `Core`; those that can differ from chip to chip
+have a first axis of chips or 1.
+"""
+
+import os
+from collections.abc import Callable, Mapping
+from copy import copy, deepcopy
+from dataclasses import dataclass, fields, replace
+from typing import Any, ClassVar, Literal, NamedTuple, Self, TypeVar, dataclass_transform
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from hwsim import substrate
+from hwsim.arrays import Floats
+from hwsim.data.dataset import Dataset
+from hwsim.errors import InputError, unknown
+from hwsim.network import parameters
+from hwsim.network.parameters import Natural, Positive
+from hwsim.network.placement import Plan, Scales, blocks
+from hwsim.network.task import Task
+from hwsim.substrate import Core, Hardware, checks
+from hwsim.substrate.chips import chip_numbers
+from hwsim.substrate.quantities import quantity
+from hwsim.substrate.recording import Recorder
+
+T = TypeVar("T")
+
+
+class Facts(NamedTuple):
+    """What `hwsim list` says of a paradigm."""
+
+    title: str
+    origin: str
+    learning: Literal["unsupervised", "supervised"]
+    recall: Literal["feedback", "feedforward"]
+    task: str
+    """Its standard task, in a few words."""
+
+
+@dataclass_transform(kw_only_default=True, eq_default=False)
+class _Estimator(BaseEstimator):  # type: ignore[misc]
+    """Gives each subclass a constructor that only stores its fields."""
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        dataclass(eq=False, repr=False, kw_only=True)(cls)
+        super().__init_subclass__(**options)
+
+
+class Model(_Estimator):
+    """A network. On a population, everything that it returns has a first axis of chips."""
+
+    hardware: Any = None
+    """What it learns on: a `Hardware`, a preset's name or a table of keys. By default, float64."""
+    chips: Any = None
+    """How many chips, or a range of chip numbers. `None` is one chip, with no chip axis."""
+    seed: Natural = 0
+    """Seeds the hardware."""
+    engine: str = "auto"
+    """`"numpy"`, `"opencl"`, or `"auto"` to choose call by call."""
+    random_state: Natural | None = 0
+    """Seeds the algorithm, alike on every chip."""
+    bound: Positive | None = None
+    """The weight at full scale in the arrays that learn. By default, hardware that scales its
+    weights takes this, and its converters' ranges, from a rehearsal of `fit` in float."""
+
+    FACTS: ClassVar[Facts]
+    HEADROOM: ClassVar[float] = 1.5
+    """The default `bound` over the largest weight of the rehearsal."""
+
+    @classmethod
+    def task(cls, data: Dataset | None = None, seed: int = 0) -> Task:
+        """The standard task, or the same on the user's `data`."""
+        raise InputError(f"{cls.__name__} has no standard task, so a study cannot score it")
+
+    @classmethod
+    def create(cls, values: Mapping[str, Any]) -> Self:
+        """The constructor, with the parameters checked at once."""
+        known = [field.name for field in fields(cls)]
+        for name in values:
+            if name not in known:
+                raise unknown("parameter", name, known)
+        model = cls(**values)
+        parameters.check(model)
+        return model
+
+    # What a paradigm supplies
+
+    def _start(self, *data: Any) -> None:
+        raise NotImplementedError
+
+    def _learn(self, *data: Any) -> None:
+        raise NotImplementedError
+
+    def _inputs(self, X: Any) -> Any:
+        raise NotImplementedError
+
+    def _exercise(self, x: Any) -> Any:
+        raise NotImplementedError
+
+    def _learn_more(self, *data: Any) -> None:
+        """What `partial_fit` does."""
+        self._learn(*data)
+
+    def _programmed(self) -> None:
+        """Called on a deployed copy, for periphery that must be set from the new chips."""
+
+    # What a paradigm uses
+
+    def _array(
+        self,
+        name: str,
+        weights: ArrayLike,
+        bias: ArrayLike | None = None,
+        mask: ArrayLike | None = None,
+        bound: float | None = None,
+        learns: bool = True,
+    ) -> Core:
+        """Make an array. Give a `bound` only if the learning rule itself has that limit."""
+        self._stated[name] = bound = (self.bound if learns else None) or bound
+        scales = Scales(bound)
+        if self.substrate_.hardware.for_layer(name).needs_ranges:
+            if name in self._rehearsed:
+                found = self._rehearsed[name]
+                scales = replace(found, bound=bound or found.bound)
+                scales = scales if learns else replace(scales, bound=bound, expected=None)
+            elif learns and bound is None:
+                raise InputError(
+                    "bound: partial_fit cannot see how large the weights will grow on this "
+                    "hardware. Give bound, or call fit first"
+                )
+        core = Plan(weights, bias, mask, scales).program(self.substrate_, name)  # type: ignore[arg-type]
+        self._scales[name] = scales
+        self.cores_[name] = Recorder(core) if self._recording else core
+        return self.cores_[name]
+
+    def _train(self, *data: Any) -> Self:
+        """`fit`, on checked data whose first item is what `_inputs` returns."""
+        self._prepare()
+        design = self._design()
+        if any(design.for_layer(name).needs_ranges for name in ["", *design.layers]):
+            self._rehearsed = self._rehearse(data)
+        self._begin(data)
+        with np.errstate(all="ignore"):  # a chip that diverges shows it in its results
+            self._learn(*data)
+        if self.chips is None:
+            found = self._measure(data[0]).items()
+            self.ranges_ = {name: one.anonymous(self.cores_[name].read()) for name, one in found}
+        return self
+
+    def _train_more(self, *data: Any) -> Self:
+        """`partial_fit`, on checked data."""
+        if self.__sklearn_is_fitted__():
+            self._need_one_block("trained further")
+            parameters.check(self)
+        else:
+            self._prepare()
+            self._begin(data)
+        self.ranges_, self._written_s = None, self.age_s
+        with np.errstate(all="ignore"):
+            self._learn_more(*data)
+        return self
+
+    def _recall_rng(self) -> np.random.Generator:
+        """Randomness for recall, the same at each call. Learning draws from `rng_`."""
+        return np.random.default_rng([1, self.entropy_])
+
+    def _answer(self, recall: Callable[[Self], T]) -> T:
+        """`recall(network)` as the user sees it: for every chip, or with no chip axis.
+
+        It returns an array with a first axis of chips or 1, or a named tuple or dict of them.
+        """
+        check_is_fitted(self)
+        parts = []
+        for block in self._blocks or [self]:
+            with np.errstate(all="ignore"):
+                parts.append((recall(block), len(block.substrate_.chips)))
+            if self._blocks:
+                block.substrate_.release()
+        answer: T = _join(parts, self.chips is not None)
+        return answer
+
+    # What users call
+
+    def deploy(
+        self,
+        hardware: Any,
+        chips: int | range | None = None,
+        seed: int = 0,
+        engine: str | None = None,
+        calibration: Any = None,
+        headroom: float | None = None,
+        memory: float | str = 512e6,
+    ) -> Self:
+        """A copy of this network, programmed on other chips. This one is untouched.
+
+        Parameters
+        ----------
+        hardware, chips, seed, engine
+            As in the constructor.
+        calibration
+            Inputs to set the converters' ranges from. By default, those recorded in `fit` serve.
+        headroom
+            For a copy that will go on learning: its full scale, over its largest weight.
+        memory
+            Bytes, or a size such as `"2 GB"`. A population whose cells need more is made in
+            blocks, each afresh whenever it is read. No result depends on this.
+        """
+        check_is_fitted(self)
+        if self.chips is not None:
+            raise InputError("a population has no one set of weights: deploy a single network")
+        design, plans = substrate.hardware(hardware), self._plans()
+        if not _finite(plans):
+            raise InputError("this network has diverged: some of its weights are not finite")
+        if headroom is not None and checks.scalar(headroom, "headroom") < 1:
+            raise InputError(f"headroom must be at least 1, not {headroom}")
+        ranges = self.ranges_ if calibration is None else self.ranges(calibration)
+        for name, plan in plans.items():
+            if design.for_layer(name).needs_ranges:
+                if ranges is None:
+                    raise InputError("calibration: only fit records ranges, so give sample inputs")
+                plan = replace(plan, scales=replace(ranges[name], bound=plan.scales.bound))
+                plans[name] = plan if headroom is None else plan.with_headroom(headroom)
+        placed = self._copy(hardware=design, chips=chips, seed=seed, engine=engine or self.engine)
+        runs = blocks(chip_numbers(chips), plans, quantity(memory, "byte"))
+        if len(runs) > 1:
+            placed._blocks = [placed._copy(chips=run) for run in runs]
+        for block in placed._blocks or [placed]:
+            block._program(plans)
+            block._programmed()
+            if placed._blocks:
+                block.substrate_.release()
+        return placed
+
+    def ranges(self, calibration: Any) -> dict[str, Scales]:
+        """What each array sees of these inputs, in float. `deploy` takes it in their place."""
+        if isinstance(calibration, dict) and set(map(type, calibration.values())) == {Scales}:
+            return calibration
+        return self._measure(self._inputs(calibration))
+
+    def advance(self, time: float | str) -> Self:
+        """Age the chips by a number of seconds, or by a time such as `"1 year"`."""
+        check_is_fitted(self)
+        for block in self._blocks or [self]:
+            block.substrate_.advance(time)
+        return self
+
+    @property
+    def age_s(self) -> float:
+        """The time since the chips were made."""
+        return (self._blocks or [self])[0].substrate_.age_s
+
+    def weights(self) -> dict[str, Floats]:
+        """What each array holds now, by name."""
+        return self._answer(lambda net: {name: core.read() for name, core in net.cores_.items()})
+
+    def events(self) -> dict[str, dict[str, Any]]:
+        """Each array's counts of what has happened so far, clipped values included."""
+        return self._answer(lambda net: {name: core.tally() for name, core in net.cores_.items()})
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a file for `hwsim.load`, which programs the same chips afresh from it."""
+        from hwsim.network.saving import save
+
+        check_is_fitted(self)
+        save(self, path)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return bool(vars(self).get("cores_") or vars(self).get("_blocks"))
+
+    # Placing arrays
+
+    def _design(self) -> Hardware:
+        return substrate.hardware("float64" if self.hardware is None else self.hardware)
+
+    def _prepare(self) -> None:
+        parameters.check(self)
+        self.entropy_: int = np.random.SeedSequence(self.random_state).entropy  # type: ignore[assignment]
+        self.rng_ = np.random.default_rng(self.entropy_)
+        self.ranges_: dict[str, Scales] | None = None
+        self._rehearsed: dict[str, Scales] = {}
+        self._stated: dict[str, float | None] = {}
+        self._recording = False
+
+    def _manufacture(self) -> None:
+        self.substrate_ = self._design().build(self.chips, self.seed, self.engine)
+        self.cores_: dict[str, Core] = {}
+        self._scales: dict[str, Scales] = {}
+        self._blocks: list[Self] = []
+        self._written_s = 0.0
+
+    def _begin(self, data: tuple[Any, ...]) -> None:
+        self._manufacture()
+        try:
+            self._start(*data)
+            self.substrate_.hardware.check_layers(self.cores_)
+        except BaseException:
+            self.cores_ = {}
+            raise
+        self._rehearsed = {}
+
+    def _program(self, plans: Mapping[str, Plan]) -> None:
+        self._manufacture()
+        self.substrate_.hardware.check_layers(plans)
+        for name, plan in plans.items():
+            self.cores_[name], self._scales[name] = plan.program(self.substrate_, name), plan.scales
+
+    def _plans(self, intended: bool = False) -> dict[str, Plan]:
+        return {
+            name: Plan(
+                core.intended() if intended else core.read(),
+                core.read_bias(),
+                core.slot.mask,
+                Scales(self._stated[name]),
+            )
+            for name, core in self.cores_.items()
+        }
+
+    def _learned(self) -> dict[str, Any]:
+        return {
+            name: value
+            for name, value in vars(self).items()
+            if name.endswith("_") and name not in ("cores_", "substrate_")
+        }
+
+    def _copy(self, **changes: Any) -> Self:
+        """This network with other parameters, and with no chips yet."""
+        other = copy(self)
+        for name in ("cores_", "substrate_"):
+            vars(other).pop(name, None)
+        # Frozen parts, such as ranges, are shared; whatever learning may change in place is not.
+        for name, value in self._learned().items():
+            if name != "ranges_" and isinstance(
+                value, np.ndarray | np.random.Generator | list | dict
+            ):
+                setattr(other, name, deepcopy(value))
+        vars(other).update(changes, _blocks=[], _stated=dict(self._stated))
+        return other
+
+    def _measure(self, x: Any) -> dict[str, Scales]:
+        plans = self._plans()
+        if not _finite(plans):
+            return {}
+        twin = self._copy(hardware=None, chips=None)
+        twin._program(plans)
+        twin.cores_.update(recorders := {n: Recorder(core) for n, core in twin.cores_.items()})
+        with np.errstate(all="ignore"):
+            twin._exercise(x)
+        return {name: Scales(None, *recorder.ranges()) for name, recorder in recorders.items()}
+
+    def _rehearse(self, data: tuple[Any, ...]) -> dict[str, Scales]:
+        pilot = self._copy(hardware=None, chips=None, _recording=True)
+        pilot._begin(data)
+        with np.errstate(all="ignore"):
+            pilot._learn(*data)
+            pilot._exercise(data[0])
+        found = {}
+        for name, core in pilot.cores_.items():
+            assert isinstance(core, Recorder)
+            if not np.isfinite(weights := core.read()).all():
+                raise InputError(
+                    f"learning diverges in float, so {name!r} has no range: lower the learning rate"
+                )
+            found[name] = Scales(self.HEADROOM * (core.peak or 1.0), *core.ranges(), weights)
+        return found
+
+    def _need_one_block(self, done: str) -> None:
+        if self._blocks:
+            raise InputError(
+                f"this population is made in blocks and cannot be {done}: deploy at most "
+                f"{len(self._blocks[0].substrate_.chips)} chips, or give deploy more memory"
+            )
+
+
+def _finite(plans: Mapping[str, Plan]) -> bool:
+    held = (values for plan in plans.values() for values in (plan.weights, plan.bias))
+    return all(values is None or np.isfinite(values).all() for values in held)
+
+
+def _join(parts: list[tuple[Any, int]], population: bool) -> Any:
+    first = parts[0][0]
+    if isinstance(first, dict):
+        # A block in which something never happened has no count of it.
+        keys = dict.fromkeys(key for part, _ in parts for key in part)
+        none = np.zeros(1, np.int64)
+        return {k: _join([(part.get(k, none), n) for part, n in parts], population) for k in keys}
+    if isinstance(first, tuple):
+        each = (_join([(part[i], n) for part, n in parts], population) for i in range(len(first)))
+        return getattr(first, "_make", tuple)(each)
+    if not population:
+        return first[0]
+    return np.concatenate([np.broadcast_to(part, (n, *part.shape[1:])) for part, n in parts])

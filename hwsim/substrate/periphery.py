@@ -1,0 +1,67 @@
+"""The units beside an array: comparators and random sources. Their work is counted on it."""
+
+import numpy as np
+
+from hwsim.arrays import Bools, Floats, Ints
+from hwsim.substrate.core import Core
+
+
+def winner(core: Core, scores: Floats, excluded: Bools | None = None) -> Ints:
+    """The index of the largest score that is not `excluded`, (chips or 1, batch).
+
+    The lowest index wins a tie. It is -1 if all are excluded, or if one that is not is not finite.
+    """
+    core.count("comparisons", scores.shape[1] * (scores.shape[2] - 1))
+    # Zero times a score is NaN unless the score is finite, and NaN survives the maximum.
+    scores = scores + 0 * scores
+    if excluded is not None:
+        scores = np.where(excluded, -np.inf, scores)
+    best = scores.max(axis=2, keepdims=True)
+    first: Ints = (scores >= best - core.tie).argmax(axis=2)
+    return np.where(best[..., 0] > -np.inf, first, -1)
+
+
+def sign(
+    core: Core, margin: Floats, tied: Floats | float, levels: tuple[float, float] = (-1.0, 1.0)
+) -> Floats:
+    """The high level where `margin` is above 0, the low one below, `tied` at 0, and NaN at NaN."""
+    core.count("comparisons", margin.shape[1] * margin.shape[2])
+    return compare(margin, core.tie, tied, levels)
+
+
+def compare(
+    margin: Floats, tie: Floats | float, tied: Floats | float, levels: tuple[float, float]
+) -> Floats:
+    """`sign`, uncounted."""
+    kept = np.where(np.isnan(margin), np.nan, tied)
+    return np.where(margin > tie, levels[1], np.where(margin < -tie, levels[0], kept))
+
+
+class RandomSource:
+    """Draws for stochastic units, (1, *shape).
+
+    They belong to the algorithm, so every chip gets the same ones: what differs between chips is
+    then the hardware, and not the dice.
+    """
+
+    def __init__(self, core: Core, generator: np.random.Generator) -> None:
+        self._core, self._generator = core, generator
+
+    def uniform(self, *shape: int) -> Floats:
+        """In [0, 1)."""
+        return self._counted(self._generator.random(shape))
+
+    def normal(self, *shape: int) -> Floats:
+        return self._counted(self._generator.standard_normal(shape))
+
+    def logistic(self, *shape: int) -> Floats:
+        """A sum `u` exceeds one of these with probability `1 / (1 + exp(-u))`."""
+        return self._counted(self._generator.logistic(size=shape))
+
+    def cauchy(self, *shape: int) -> Floats:
+        """A sum `u` exceeds one of these with probability `1/2 + arctan(u) / π`."""
+        return self._counted(self._generator.standard_cauchy(shape))
+
+    def _counted(self, draws: Floats) -> Floats:
+        self._core.count("random_draws", draws.size)
+        return draws[None]

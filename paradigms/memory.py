@@ -1,0 +1,109 @@
+"""The interface that memories share: `fit` stores patterns, and `recall` answers cues."""
+
+from typing import Any, ClassVar, Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils.validation import check_is_fitted
+
+from hwsim.arrays import Floats
+from hwsim.errors import InputError
+from hwsim.network.model import Model
+from hwsim.substrate import checks
+
+from .recall import Recall
+
+Domain = Literal["real", "bipolar", "binary", "ternary", "fuzzy", "non-negative"]
+
+_DOMAINS: dict[Domain, tuple[str, Any]] = {
+    "bipolar": ("-1 or +1", lambda x: np.abs(x) == 1),
+    "binary": ("0 or 1", lambda x: (x == 0) | (x == 1)),
+    "ternary": ("-1, +1, or 0 where unknown", lambda x: (x == 0) | (np.abs(x) == 1)),
+    "fuzzy": ("between 0 and 1", lambda x: (x >= 0) & (x <= 1)),
+    "non-negative": ("at least 0", lambda x: x >= 0),
+}
+
+
+def check_domain(values: Floats, domain: Domain, what: str, owner: object) -> None:
+    """Refuse `values`, (..., rows, n), that a paradigm is not defined on."""
+    if domain != "real" and not (inside := _DOMAINS[domain][1](values)).all():
+        at = tuple(np.argwhere(~inside)[0])
+        raise InputError(
+            f"{type(owner).__name__} needs every value of {what} to be {_DOMAINS[domain][0]}, "
+            f"but row {at[-2]}, column {at[-1]} is {values[at]:g}"
+        )
+
+
+def patterns(
+    values: ArrayLike, what: str, domain: Domain, owner: object, width: int | None = None
+) -> Floats:
+    """One pattern or a row for each, checked, as (1, rows, n) float64."""
+    found = checks.numbers(values, what)
+    if found.ndim not in (1, 2) or found.size == 0 or width not in (None, found.shape[-1]):
+        n = width or "n"
+        raise InputError(f"{what} has the shape {found.shape}; expected ({n},) or (patterns, {n})")
+    rows = np.array(found, np.float64, ndmin=3)
+    check_domain(rows, domain, what, owner)
+    return rows
+
+
+class Memory(Model):
+    """`_start` and `_learn` get the keys and their values, each (1, patterns, n).
+
+    In an autoassociative memory the values are the keys. A paradigm supplies `_recall`.
+    """
+
+    PATTERNS: ClassVar[Domain] = "real"
+    """What it can store."""
+    CUES: ClassVar[Domain] = "real"
+    """What it can recall from."""
+    PAIRS: ClassVar[bool] = False
+    """Whether it can store values that differ from their keys."""
+
+    def _recall(self, cues: Floats) -> Recall:
+        """Recall from (1, batch, n), with a chip axis on everything."""
+        raise NotImplementedError
+
+    def _inputs(self, X: Any) -> Floats:
+        check_is_fitted(self)
+        return patterns(X, "the cues", self.CUES, self, self.n_features_in_)
+
+    def _exercise(self, x: Floats) -> Any:
+        return self._recall(x)
+
+    def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
+        """Store the rows of `X` or, in a memory of pairs, each with its row of `y`."""
+        keys, values = self._pairs(X, y, None, None)
+        self.n_features_in_: int = keys.shape[2]
+        self.n_outputs_: int = values.shape[2]
+        return self._train(keys, values)
+
+    def partial_fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
+        """Store more, on the chips that the memory is on."""
+        if self.__sklearn_is_fitted__():
+            return self._train_more(*self._pairs(X, y, self.n_features_in_, self.n_outputs_))
+        keys, values = self._pairs(X, y, None, None)
+        self.n_features_in_, self.n_outputs_ = keys.shape[2], values.shape[2]
+        return self._train_more(keys, values)
+
+    def recall(self, X: ArrayLike) -> Recall:
+        """What each cue leads to, whether that settled, and in how many steps."""
+        cues = self._inputs(X)
+        found = self._answer(lambda net: net._recall(cues))
+        single = np.ndim(X) == 1 and self.chips is None
+        return Recall._make(part[0] for part in found) if single else found
+
+    def predict(self, X: ArrayLike) -> Floats:
+        """What each cue leads to."""
+        return self.recall(X).state
+
+    def _pairs(
+        self, X: Any, y: Any, inputs: int | None, outputs: int | None
+    ) -> tuple[Floats, Floats]:
+        if y is not None and not self.PAIRS:
+            raise InputError(f"{type(self).__name__} is autoassociative, so it takes no y")
+        keys = patterns(X, "X", self.PATTERNS, self, inputs)
+        values = patterns(X if y is None else y, "y", self.PATTERNS, self, outputs)
+        if keys.shape[1] != values.shape[1]:
+            raise InputError(f"X holds {keys.shape[1]} patterns, but y holds {values.shape[1]}")
+        return keys, values
