@@ -1,0 +1,123 @@
+"""The base of every network that is a graph, and learns by gradient descent."""
+
+from math import ceil
+from typing import Annotated, Any, ClassVar
+
+import numpy as np
+from pydantic import Field
+
+from hwsim import substrate
+from hwsim.arrays import Floats
+from hwsim.errors import InputError
+from hwsim.network.aware import FreshChips
+from hwsim.network.graph import Graph, joined
+from hwsim.network.model import Model
+from hwsim.network.parameters import Flag, NonNegative, Positive, Real, Size
+from hwsim.network.placement import Scales
+from hwsim.network.trainer import Loss, Schedule, Trainer
+from hwsim.substrate.quantities import quantity
+from hwsim.substrate.recording import Recorder
+
+Momentum = Annotated[Real, Field(ge=0, lt=1)]
+Clip = Annotated[Real, Field(gt=1)]
+
+_CALIBRATION_SAMPLES = 256
+
+
+class Descent(Model):
+    """A subclass builds `graph_` and its arrays in `_start`, and says in `_lesson` what to learn.
+
+    `fit` runs all the epochs. `partial_fit` runs one, at the full rate, on the chips that the
+    network is on: on a deployed copy, that is retraining with the chip in the loop.
+    """
+
+    epochs: Size | None = None
+    """Passes over the data in `fit`. By default, as many as make about 2,000 updates."""
+    batch_size: Size = 16
+    """Samples in one update."""
+    learning_rate: Positive = 0.5
+    """η, applied to the mean gradient of a batch."""
+    momentum: Momentum = 0.0
+    """The share of the last step that the next one keeps. It is held beside the array."""
+    weight_decay: NonNegative = 0.0
+    """λ: each update also takes `η λ W` away."""
+    anneal: Flag = False
+    """Whether η falls in a straight line to zero during `fit`."""
+    aware_of: Any = None
+    """Hardware to train for. After learning in float, `fit` goes on with every forward pass on a
+    new chip of this design, at a falling rate."""
+    aware_epochs: Size | None = None
+    """Passes over the data with `aware_of`. By default, half of `epochs`."""
+    aware_age: float | str = 0.0
+    """The age at which those chips are read: seconds, or a time such as `"1 year"`."""
+    aware_clip: Clip | None = 2.0
+    """With `aware_of`, weights are cut off at this many root mean squares of their array."""
+
+    UPDATES: ClassVar[int] = 2000
+    """What the default `epochs` aims at."""
+
+    def _lesson(self, *data: Any) -> tuple[Graph, Loss, Floats, Floats]:
+        """The graph to train, its loss, and its samples and their targets, (batch, ...) each."""
+        raise NotImplementedError
+
+    def _prepare(self) -> None:
+        super()._prepare()
+        self.velocity_: dict[str, tuple[Floats, Floats]] = {}
+        self.error_curve_: Floats = np.zeros((1, 0))
+        if self.aware_of is None:
+            for name in ("aware_epochs", "aware_age", "aware_clip"):
+                if getattr(self, name) != getattr(type(self), name):
+                    raise InputError(f"{name}: this has no effect without aware_of")
+        elif self.hardware is not None or self.chips is not None:
+            raise InputError(
+                "aware_of: hardware-aware training runs in float, so it cannot go with hardware or "
+                "chips. Deploy the trained network instead"
+            )
+
+    def _learn(self, *data: Any) -> None:
+        graph, loss, x, target = self._lesson(*data)
+        epochs = self.epochs or max(round(self.UPDATES / ceil(len(x) / self.batch_size)), 5)
+        fresh = self._fresh_chips(graph, x)
+        self._descend(Trainer(graph, loss, self._schedule(epochs, self.anneal)), x, target, None)
+        if fresh is not None:
+            schedule = self._schedule(self.aware_epochs or ceil(epochs / 2), anneal=True)
+            self._descend(Trainer(graph, loss, schedule), x, target, fresh)
+
+    def _learn_more(self, *data: Any) -> None:
+        graph, loss, x, target = self._lesson(*data)
+        trainer = Trainer(graph, loss, self._schedule(1, anneal=False))
+        trainer.velocity = self.velocity_
+        in_float = self.hardware is None and self.chips is None
+        self._descend(trainer, x, target, self._fresh_chips(graph, x) if in_float else None)
+
+    def _schedule(self, epochs: int, anneal: bool) -> Schedule:
+        rule = self.learning_rate, self.momentum, self.weight_decay
+        return Schedule(epochs, self.batch_size, *rule, anneal)
+
+    def _descend(
+        self, trainer: Trainer, x: Floats, target: Floats, fresh: FreshChips | None
+    ) -> None:
+        curve = trainer.train(self.cores_, x, target, self.rng_, fresh)
+        if fresh is not None:
+            fresh.limit()
+        self.error_curve_ = joined([self.error_curve_, curve], axis=1)
+        # On hardware, diverging is a result. In float it can only be a mistake.
+        if self.hardware is None and not np.isfinite(curve).all():
+            raise InputError(f"learning_rate: learning diverged at {self.learning_rate}; lower it")
+
+    def _fresh_chips(self, graph: Graph, x: Floats) -> FreshChips | None:
+        if self.aware_of is None:
+            return None
+        design = substrate.hardware(self.aware_of)
+        design.check_layers(self.cores_)
+        if (age_s := quantity(self.aware_age, "s")) < 0:
+            raise InputError(f"aware_age must not be negative, not {self.aware_age!r}")
+        # A generator of its own leaves the float stage as it is without `aware_of`.
+        rng = np.random.default_rng([2, self.entropy_, self.error_curve_.shape[1]])
+
+        def measure() -> dict[str, Scales]:
+            watched = {name: Recorder(core) for name, core in self.cores_.items()}
+            graph.run(watched, x[None, rng.permutation(len(x))[:_CALIBRATION_SAMPLES]])
+            return {name: Scales(None, *core.ranges()) for name, core in watched.items()}
+
+        return FreshChips(self.cores_, design, self.engine, age_s, self.aware_clip, measure, rng)
