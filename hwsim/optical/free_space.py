@@ -1,105 +1,98 @@
-"""The incoherent free-space multiplier.
-
-Each source lights one line of a mask, and each detector gathers the light of one line across it
-(Goodman, Dias and Woody, Opt. Lett. 2, 1, 1978). Powers add, so a signed weight takes two rails of
-pixels, read by a balanced pair of detectors, and signed inputs take two passes.
-"""
+"""The keys of the incoherent free-space multiplier."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, ClassVar, Literal, Self
 
-import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from hwsim.arrays import Floats
-from hwsim.engines.read import TINY
-from hwsim.engines.tile import Light
+from hwsim.errors import InputError
+from hwsim.optical.design import PORT_FAULTS, Optical, Switch
 from hwsim.substrate import Core, Slot
-from hwsim.substrate.fold import Fold
-from hwsim.substrate.physical import Physical
+from hwsim.substrate.description import Description
 from hwsim.substrate.quantities import Number, Whole
-from hwsim.substrate.tiled import COARSE, TiledCore
+
+Spread = Annotated[Number, Field(ge=0, le=1)]
+
+WORST_SIGMAS = 6
 
 
-class FreeSpace(Physical):
-    """Sources, a mask of grey pixels, and detectors."""
+class Nonuniformity(Description):
+    """Gains that differ from part to part: 1 plus a normal error, and never negative."""
 
-    photons_per_mac: Annotated[Number, Field(gt=0, le=1e15)] | None = None
-    """Photons detected on all rails per multiply-accumulate: averaged over the calibration data,
-    or for each vector until the array is calibrated. Without it there is no shot noise."""
-    contrast: Annotated[Number, Field(gt=1)] | None = None
+    source: Spread = 0.0
+    """The standard deviation of each source's brightness."""
+    pixel: Spread = 0.0
+    """The standard deviation of each pixel's transmittance."""
+    detector: Spread = 0.0
+    """The standard deviation of each photodiode's response."""
+    calibrated: Switch = False
+    """Trim each source and detector, and correct the grey of each liquid-crystal pixel. The
+    weights are then rescaled to what every pixel can show. Binary pixels cannot be corrected."""
+
+
+class FreeSpace(Optical):
+    """Each source lights one line of a mask, and each detector gathers one line across it."""
+
+    encoding: Literal["dual-rail", "bias"] = "dual-rail"
+    """Two pixels per weight, read by a balanced pair of photodiodes; or one pixel with zero at mid
+    grey, and a reference line on each tile whose reading is subtracted digitally."""
+    mask: Literal["liquid-crystal", "micromirror"] = "liquid-crystal"
+    """Grey pixels; or binary ones, which show each bit of the grey level in a frame of its own."""
+    levels: Annotated[Whole, Field(ge=2, le=2**24)] | None = None
+    """The grey levels of a pixel. For micromirrors it is a power of two, and 2 by default."""
+    contrast: Annotated[Number, Field(ge=1.001)] | None = None
     """A clear pixel's transmittance over a dark one's."""
-    levels: Annotated[Whole, Field(ge=2)] | None = None
-    """The grey levels of a pixel."""
-    crosstalk: Annotated[Number, Field(ge=0, lt=0.5)] = 0.0
-    """The share of a line's light that falls on each neighbouring line, on both sides of the mask."""
+    crosstalk: Annotated[Number, Field(ge=0, le=1 / 3)] = 0.0
+    """The share of a line's light that falls on each neighbour, on both sides of the mask."""
+    nonuniformity: Nonuniformity = Nonuniformity()
+    """Differences in gain between sources, pixels and detectors."""
 
-    FAULT_SITES: ClassVar[Mapping[str, str]] = {"stuck_low": "pixel", "stuck_high": "pixel"}
+    FAULT_SITES: ClassVar[Mapping[str, str]] = {
+        "stuck_low": "pixel",
+        "stuck_high": "pixel",
+        "dead_pixel": "pixel",
+        **PORT_FAULTS,
+    }
 
-    def cells(self, slot: Slot, weights: Floats, bias: Floats | None) -> Core:
-        return Mask(self, slot, weights, bias)
-
-
-class Mask(TiledCore):
-    """Two rails of pixels, (C, 2, rows, columns). A backward read shines through the other way."""
-
-    design: FreeSpace
-
-    def sites(self) -> dict[str, tuple[int, ...]]:
-        return {"pixel": (2, self.slot.rows, self.slot.columns)}
-
-    def read_settings(self) -> dict[str, Any]:
-        return {"passes": "signs"}
+    @model_validator(mode="after")
+    def _check_mask(self) -> Self:
+        if self.mask == "micromirror" and (self.steps or 1).bit_count() != self.frames:
+            raise InputError(f"levels: micromirrors show a power of two, not {self.levels}")
+        worst = WORST_SIGMAS * self.nonuniformity.pixel
+        if self.corrects_pixels and (1 - worst) * (1 + self.leak) <= (1 + worst) * self.leak:
+            raise InputError(
+                "nonuniformity.pixel is too large to calibrate: the dimmest clear pixel may pass "
+                "no more light than the brightest dark one"
+            )
+        return self
 
     @property
-    def noisy(self) -> bool:
-        photons = self.design.photons_per_mac
-        return photons is not None and photons <= COARSE**-2
+    def steps(self) -> int | None:
+        """From dark to clear."""
+        levels = self.levels or (2 if self.mask == "micromirror" else None)
+        return levels and levels - 1
 
-    def nominal(self, levels: Floats, transposed: bool) -> list[Fold]:
-        rails = self._image(self._greys(levels), transposed)
-        return [self._detect(rails, rails, transposed)]
+    @property
+    def frames(self) -> int:
+        """The masks that are shown for each read."""
+        return (self.steps or 1).bit_length() if self.mask == "micromirror" else 1
 
-    def fold(self, transposed: bool) -> list[Fold]:
-        greys = self._greys(self.controller.levels)
-        rails = planned = self._image(greys, transposed)
-        if (stuck := self.slot.defects.stuck(greys.shape[1:])) is not None:
-            rails = self._image(np.where(stuck[0], 0, np.where(stuck[1], 1, greys)), transposed)
-        return [self._detect(rails, planned, transposed)]
+    @property
+    def binary(self) -> bool:
+        return self.mask == "micromirror" or self.steps == 1
 
-    def _greys(self, levels: Floats) -> Floats:
-        greys = np.stack([np.maximum(levels, 0), np.maximum(-levels, 0)], axis=1)
-        steps = self.design.levels and self.design.levels - 1
-        return np.rint(greys * steps) / steps if steps else greys
+    @property
+    def leak(self) -> float:
+        """A dark pixel's light, in units of the step from dark to clear."""
+        return 1 / (self.contrast - 1) if self.contrast else 0.0
 
-    def _image(self, greys: Floats, transposed: bool) -> Floats:
-        """The light from each source on each detector, where a full-scale weight adds 1."""
-        # Dividing the transmittance by 1 - 1/C is the gain that calibration restores.
-        rails = greys + 1 / (self.design.contrast - 1) if self.design.contrast else greys
-        if self.design.crosstalk:
-            rails = _blur(rails.swapaxes(2, 3), self.design.crosstalk, self.grid.block)
-            rails = _blur(rails.swapaxes(2, 3), self.design.crosstalk, self.grid.width)
-        return rails.swapaxes(2, 3) if transposed else rails
+    @property
+    def corrects_pixels(self) -> bool:
+        errors = self.nonuniformity
+        return errors.calibrated and errors.pixel > 0 and not self.binary
 
-    def _detect(self, rails: Floats, planned: Floats, transposed: bool) -> Fold:
-        matrix = rails[:, 0] - rails[:, 1]
-        if self.design.photons_per_mac is None:
-            return Fold(matrix)
-        grid, drive = self.grid.facing(transposed), self.spans[transposed].mean_drive
-        macs = np.repeat(grid.heights, grid.heights) * grid.columns
-        share = planned.sum(axis=(1, 3)) / (self.design.photons_per_mac * macs)
-        if drive is None:
-            return Fold(matrix, power=rails.sum(axis=1), light=Light(None, share))
-        blocks = np.arange(0, grid.rows, grid.block)
-        usual, full = (np.add.reduceat(cost, blocks, axis=1) for cost in (drive * share, share))
-        exposure = 1 / np.where(usual > 0, usual, np.maximum(full, TINY))
-        return Fold(matrix, power=rails.sum(axis=1), light=Light(exposure, None))
+    def cells(self, slot: Slot, weights: Floats, bias: Floats | None) -> Core:
+        from hwsim.optical.mask import BiasedMask, Mask
 
-
-def _blur(light: Floats, share: float, period: int) -> Floats:
-    """Spill `share` to each neighbour along the last axis. Light past a tile's edge is lost."""
-    joined = share * (np.arange(1, light.shape[-1]) % period != 0)
-    blurred = (1 - 2 * share) * light
-    blurred[..., 1:] += joined * light[..., :-1]
-    blurred[..., :-1] += joined * light[..., 1:]
-    return blurred
+        return (BiasedMask if self.encoding == "bias" else Mask)(self, slot, weights, bias)
