@@ -6,18 +6,34 @@ from typing import TYPE_CHECKING, Any
 from hwsim.errors import InputError
 
 if TYPE_CHECKING:
+    from hwsim.network.imported import ImportedNetwork, from_onnx, from_sklearn
     from hwsim.network.saving import load
     from hwsim.study import run
     from hwsim.substrate import Array, FilterBank, Hardware, Substrate, hardware
 
-__all__ = ["Array", "FilterBank", "Hardware", "InputError", "Substrate", "hardware", "load", "run"]
+__all__ = [
+    "Array",
+    "FilterBank",
+    "Hardware",
+    "ImportedNetwork",
+    "InputError",
+    "Substrate",
+    "from_onnx",
+    "from_sklearn",
+    "hardware",
+    "load",
+    "run",
+]
 
 # Loaded on first use, so that `hwsim --help` does not wait for pandas and scikit-learn.
 _HOMES = {
     "Array": "hwsim.substrate",
     "FilterBank": "hwsim.substrate",
     "Hardware": "hwsim.substrate",
+    "ImportedNetwork": "hwsim.network.imported",
     "Substrate": "hwsim.substrate",
+    "from_onnx": "hwsim.network.imported",
+    "from_sklearn": "hwsim.network.imported",
     "hardware": "hwsim.substrate",
     "load": "hwsim.network.saving",
     "run": "hwsim.study",

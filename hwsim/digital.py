@@ -125,8 +125,8 @@ class DigitalCore(Core):
     def activate(self, curve: Curve, u: Floats) -> Floats:
         return self._round(super().activate(curve, self._round(u)))
 
-    def hold(self, state: Floats, span: float | None = None) -> Floats:
-        return self._round(super().hold(state))
+    def hold(self, state: Floats, span: float | None = None, where: Bools | None = None) -> Floats:
+        return self._round(super().hold(state, span, where))
 
     def sites(self) -> dict[str, tuple[int, ...]]:
         return {"weight_bit": (self.slot.rows, self.slot.columns, 8 * self._stored.itemsize)}

@@ -128,8 +128,12 @@ class Model(_Estimator):
         mask: ArrayLike | None = None,
         bound: float | None = None,
         learns: bool = True,
+        delays: int = 1,
     ) -> Core:
-        """Make an array. Give a `bound` only if the learning rule itself has that limit."""
+        """Make an array. Give a `bound` only if the learning rule itself has that limit.
+
+        An array that a delay line feeds has its taps stacked, (delays * inputs, outputs).
+        """
         self._stated[name] = bound = (self.bound if learns else None) or bound
         scales = Scales(bound)
         if self.substrate_.hardware.for_layer(name).needs_ranges:
@@ -142,7 +146,9 @@ class Model(_Estimator):
                     "bound: partial_fit cannot see how large the weights will grow on this "
                     "hardware. Give bound, or call fit first"
                 )
-        core = Plan(weights, bias, mask, scales).program(self.substrate_, name)  # type: ignore[arg-type]
+        given: list[Any] = [None if part is None else np.asarray(part) for part in (bias, mask)]
+        plan = Plan(np.asarray(weights), given[0], given[1], scales, delays)
+        core = plan.program(self.substrate_, name)
         self._scales[name] = scales
         self.cores_[name] = Recorder(core) if self._recording else core
         return self.cores_[name]
@@ -325,6 +331,7 @@ class Model(_Estimator):
                 core.read_bias(),
                 core.slot.mask,
                 Scales(self._stated[name]),
+                core.slot.delays,
             )
             for name, core in self.cores_.items()
         }

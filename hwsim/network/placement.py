@@ -45,10 +45,17 @@ class Plan:
     bias: Floats | None
     mask: Bools | None
     scales: Scales
+    delays: int = 1
 
     def program(self, chips: Substrate, name: str) -> Core:
         scales = self.scales
-        core = chips.array(self.weights, scales.bound, self.bias, self.mask, name).core
+        if self.delays == 1:
+            core = chips.array(self.weights, scales.bound, self.bias, self.mask, name).core
+        else:
+            shape = self.delays, -1, self.weights.shape[-1]
+            taps = self.weights.reshape(*self.weights.shape[:-2], *shape)
+            mask = None if self.mask is None else self.mask.reshape(shape)
+            core = chips.fir(taps, scales.bound, self.bias, mask, name).core
         if scales.forward or scales.backward:
             core.calibrate(scales.forward, scales.backward, scales.expected)
         return core

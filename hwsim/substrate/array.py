@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hwsim.arrays import Floats
+from hwsim.arrays import Floats, Ints
 from hwsim.errors import InputError
-from hwsim.substrate import checks, settling
+from hwsim.substrate import checks, periphery, settling
 from hwsim.substrate.layer import Layer
 from hwsim.substrate.ranges import Ranges
 from hwsim.substrate.thresholds import Curve
@@ -112,6 +112,39 @@ class Array(Layer):
         )
         outcome = (self._result(values, axes - 1) for values in (settled, sweeps))
         return settling.Settled(self._result(end, axes), *outcome)
+
+    def maxmin(self, x: ArrayLike, transposed: bool = False) -> Floats:
+        """`max_i min(x_i, W_ij)` for values from 0 to 1, or the same through `W.T`."""
+        signal, axes = checks.signal(x, "x", self.shape[transposed], self._chips)
+        if ((signal < 0) | (signal > 1)).any():
+            raise InputError("x must lie between 0 and 1 for max-min composition")
+        y: Floats = self._result(self.core.maxmin(signal, transposed), axes)
+        return y
+
+    def winner(self, x: ArrayLike, excluded: ArrayLike | None = None) -> Ints:
+        """The column with the largest `forward(x)`, the lowest on a tie, or -1 if there is none.
+
+        `excluded` holds one flag per column.
+        """
+        signal, axes = checks.signal(x, "x", self.core.slot.rows, self._chips)
+        barred = None if excluded is None else checks.flags(excluded, "excluded", self.shape[1:])
+        best = periphery.winner(self.core, self.core.forward(signal), barred)
+        index: Ints = self._result(best, axes - 1)
+        return index
+
+    def hold(self, state: ArrayLike, span: float | None = None) -> Floats:
+        """`state` as this hardware keeps it between steps. `span` is the most that it can reach."""
+        values = checks.numbers(state, "state")
+        signal, axes = checks.signal(values, "state", np.atleast_1d(values).shape[-1], self._chips)
+        if span is not None and checks.scalar(span, "span") <= 0:
+            raise InputError(f"span must be positive, not {span}")
+        held: Floats = self._result(self.core.hold(signal, span).copy(), axes)
+        return held
+
+    def random(self, random_state: int = 0) -> periphery.RandomSource:
+        """A source of uniform, normal, logistic and Cauchy draws, counted on this array."""
+        seed = checks.whole(random_state, "random_state")
+        return periphery.RandomSource(self.core, np.random.default_rng(seed))
 
     def _ranges(self, sample: Any, what: str, weights: Floats, bias: Floats | None) -> Ranges:
         rows, _ = checks.signal(sample, what, weights.shape[1], self._chips)

@@ -109,7 +109,7 @@ class Substrate:
         stacked, delays = stack_taps(taps, len(self.chips))
         if mask is not None:
             mask = checks.flags(mask, "mask", np.shape(taps)[-3:]).reshape(stacked.shape[1:])
-        bank = FilterBank(self._core(stacked, bound, bias, mask, name), self.population, delays)
+        bank = FilterBank(self._core(stacked, bound, bias, mask, name, delays), self.population)
         self.layers[bank.name] = bank
         return bank
 
@@ -122,7 +122,9 @@ class Substrate:
         for layer in self.layers.values():
             layer.core.release()
 
-    def _core(self, weights: Floats, bound: Any, bias: Any, mask: Any, name: str | None) -> Core:
+    def _core(
+        self, weights: Floats, bound: Any, bias: Any, mask: Any, name: str | None, delays: int = 1
+    ) -> Core:
         _, rows, columns = weights.shape
         if name is None:
             name = f"array{len(self.layers)}"
@@ -138,7 +140,17 @@ class Substrate:
         keys = Keys(self.seed, self.chips, name, self.engine)
         defects = Defects(design.faults, name, keys)
         slot = Slot(
-            name, rows, columns, bound, mask, self.chips, self.engine, self.clock, keys, defects
+            name,
+            rows,
+            columns,
+            bound,
+            mask,
+            self.chips,
+            self.engine,
+            self.clock,
+            keys,
+            defects,
+            delays,
         )
         return design.core(slot, np.array(weights, np.float64, order="C"), bias)
 

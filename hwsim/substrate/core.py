@@ -13,7 +13,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from hwsim.arrays import Bools, Count, Floats, Ints
+from hwsim.engines import settle
 from hwsim.engines.engine import Engine
+from hwsim.engines.settle import Visits
 from hwsim.substrate.dice import Keys
 from hwsim.substrate.faults import Defects
 from hwsim.substrate.ranges import Ranges
@@ -43,6 +45,8 @@ class Slot:
     clock: Clock
     keys: Keys
     defects: Defects
+    delays: int = 1
+    """The length of the delay line that feeds it: row `k * inputs + i` is input i, k steps ago."""
 
 
 class Core(ABC):
@@ -121,13 +125,19 @@ class Core(ABC):
         self.count("activations", u.shape[1] * u.shape[2])
         return curve(u)
 
-    def hold(self, state: Floats, span: float | None = None) -> Floats:
+    def hold(self, state: Floats, span: float | None = None, where: Bools | None = None) -> Floats:
         """A state as the register beside this array keeps it between steps.
 
         `span` is the largest size that it can reach; without it, each vector sets its own scale.
         """
-        self.count("state_writes", state.shape[1] * state.shape[2])
+        self.count("state_writes", state.shape[1] * state.shape[2], where)
         return state
+
+    def sweep(self, state: Floats, visits: Visits) -> Floats:
+        """Set units of a square array one at a time, each from its own `column`."""
+        share = visits.share
+        self.count("comparisons", state.shape[1] * len(visits.order), share)
+        return settle.sweep(lambda x, unit: self.column(x, unit, share), state, visits, self.tie)
 
     def maxmin(self, x: Floats, transposed: bool = False) -> Floats:
         """`max_i min(x_i, W_ij)`. The cells only store the weights; comparators do the rest."""

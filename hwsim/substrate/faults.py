@@ -40,6 +40,11 @@ def check_faults(faults: Mapping[str, Fault], sites: Mapping[str, str]) -> None:
         raise InputError("faults: the rates of stuck_low and stuck_high add up to more than 1")
 
 
+def layer_of(array: str) -> str:
+    """The layer that an array belongs to. One with several names them `layer#0`, `layer#1`."""
+    return array.partition("#")[0]
+
+
 class Defects:
     """The faults of one array on every chip."""
 
@@ -48,7 +53,8 @@ class Defects:
         self._faults = {
             name: fault
             for name, fault in faults.items()
-            if fault.rate > 0 and (fault.layers is None or layer in fault.layers)
+            if fault.rate > 0
+            and (fault.layers is None or {layer, layer_of(layer)} & set(fault.layers))
         }
 
     def struck(self, name: str, shape: tuple[int, ...]) -> Bools | None:

@@ -9,7 +9,6 @@ from hwsim.arrays import Floats
 from hwsim.engines.dense import delay_line
 from hwsim.errors import InputError
 from hwsim.substrate import checks
-from hwsim.substrate.core import Core
 from hwsim.substrate.layer import Layer
 from hwsim.substrate.recording import Sample
 from hwsim.substrate.thresholds import Curve
@@ -22,9 +21,9 @@ class FilterBank(Layer):
     input it may be (time,), and then so is the result of one chip with one output.
     """
 
-    def __init__(self, core: Core, population: bool, delays: int) -> None:
-        super().__init__(core, population)
-        self.delays = delays
+    @property
+    def delays(self) -> int:
+        return self.core.slot.delays
 
     @property
     def shape(self) -> tuple[int, int, int]:

@@ -10,7 +10,7 @@ from pydantic import Field, model_validator
 
 from hwsim.errors import InputError, unknown
 from hwsim.substrate.description import Plugin, merge
-from hwsim.substrate.faults import Fault, check_faults
+from hwsim.substrate.faults import Fault, check_faults, layer_of
 
 if TYPE_CHECKING:
     from hwsim.arrays import Floats
@@ -59,6 +59,7 @@ class Hardware(Plugin):
         """The hardware that the layer `name` runs on."""
         from hwsim.substrate.catalogue import hardware
 
+        name = name if name in self.layers else layer_of(name)
         if name not in self.layers:
             return self
         changes = self.layers[name]
@@ -70,7 +71,7 @@ class Hardware(Plugin):
 
     def check_layers(self, names: Iterable[str]) -> None:
         """Refuse settings for a layer that is not among `names`, since they would do nothing."""
-        known = set(names)
+        known = {each for name in names for each in (name, layer_of(name))}
         named = [name for fault in self.faults.values() for name in fault.layers or ()]
         for name in [*self.layers, *named]:
             if name not in known:

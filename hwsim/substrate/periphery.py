@@ -1,17 +1,23 @@
-"""The units beside an array: comparators and random sources. Their work is counted on it."""
+"""The units beside an array: comparators and random sources. Their work is counted on it.
+
+`where` picks the chips that count it.
+"""
 
 import numpy as np
 
 from hwsim.arrays import Bools, Floats, Ints
+from hwsim.engines.settle import compare
 from hwsim.substrate.core import Core
 
 
-def winner(core: Core, scores: Floats, excluded: Bools | None = None) -> Ints:
+def winner(
+    core: Core, scores: Floats, excluded: Bools | None = None, where: Bools | None = None
+) -> Ints:
     """The index of the largest score that is not `excluded`, (chips or 1, batch).
 
     The lowest index wins a tie. It is -1 if all are excluded, or if one that is not is not finite.
     """
-    core.count("comparisons", scores.shape[1] * (scores.shape[2] - 1))
+    core.count("comparisons", scores.shape[1] * (scores.shape[2] - 1), where)
     # Zero times a score is NaN unless the score is finite, and NaN survives the maximum.
     scores = scores + 0 * scores
     if excluded is not None:
@@ -22,19 +28,15 @@ def winner(core: Core, scores: Floats, excluded: Bools | None = None) -> Ints:
 
 
 def sign(
-    core: Core, margin: Floats, tied: Floats | float, levels: tuple[float, float] = (-1.0, 1.0)
+    core: Core,
+    margin: Floats,
+    tied: Floats | float,
+    levels: tuple[float, float] = (-1.0, 1.0),
+    where: Bools | None = None,
 ) -> Floats:
     """The high level where `margin` is above 0, the low one below, `tied` at 0, and NaN at NaN."""
-    core.count("comparisons", margin.shape[1] * margin.shape[2])
+    core.count("comparisons", margin.shape[1] * margin.shape[2], where)
     return compare(margin, core.tie, tied, levels)
-
-
-def compare(
-    margin: Floats, tie: Floats | float, tied: Floats | float, levels: tuple[float, float]
-) -> Floats:
-    """`sign`, uncounted."""
-    kept = np.where(np.isnan(margin), np.nan, tied)
-    return np.where(margin > tie, levels[1], np.where(margin < -tie, levels[0], kept))
 
 
 class RandomSource:
@@ -47,21 +49,21 @@ class RandomSource:
     def __init__(self, core: Core, generator: np.random.Generator) -> None:
         self._core, self._generator = core, generator
 
-    def uniform(self, *shape: int) -> Floats:
+    def uniform(self, *shape: int, where: Bools | None = None) -> Floats:
         """In [0, 1)."""
-        return self._counted(self._generator.random(shape))
+        return self._counted(self._generator.random(shape), where)
 
-    def normal(self, *shape: int) -> Floats:
-        return self._counted(self._generator.standard_normal(shape))
+    def normal(self, *shape: int, where: Bools | None = None) -> Floats:
+        return self._counted(self._generator.standard_normal(shape), where)
 
-    def logistic(self, *shape: int) -> Floats:
+    def logistic(self, *shape: int, where: Bools | None = None) -> Floats:
         """A sum `u` exceeds one of these with probability `1 / (1 + exp(-u))`."""
-        return self._counted(self._generator.logistic(size=shape))
+        return self._counted(self._generator.logistic(size=shape), where)
 
-    def cauchy(self, *shape: int) -> Floats:
+    def cauchy(self, *shape: int, where: Bools | None = None) -> Floats:
         """A sum `u` exceeds one of these with probability `1/2 + arctan(u) / π`."""
-        return self._counted(self._generator.standard_cauchy(shape))
+        return self._counted(self._generator.standard_cauchy(shape), where)
 
-    def _counted(self, draws: Floats) -> Floats:
-        self._core.count("random_draws", draws.size)
+    def _counted(self, draws: Floats, where: Bools | None) -> Floats:
+        self._core.count("random_draws", draws.size, where)
         return draws[None]

@@ -5,8 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from hwsim.arrays import Bools, Floats, Ints
+from hwsim.engines.settle import Visits
 from hwsim.substrate.core import Core
-from hwsim.substrate.periphery import compare
+
+__all__ = ["Settled", "Visits", "settle"]
 
 
 class Settled(NamedTuple):
@@ -18,38 +20,6 @@ class Settled(NamedTuple):
     """(chips or 1, batch): whether a whole sweep changed nothing."""
     sweeps: Ints
     """(chips or 1, batch): the sweeps that were made, that last one included."""
-
-
-def sweep(
-    core: Core,
-    state: Floats,
-    order: Ints,
-    levels: tuple[float, float] = (-1.0, 1.0),
-    thresholds: Floats | None = None,
-    active: Bools | None = None,
-) -> Floats:
-    """Visit the units in `order`, and return the new state.
-
-    A unit takes the high level if its sum is above its threshold and the low one if it is below.
-    It stays as it is on a tie, and becomes NaN if the sum is. `thresholds` are 0, or else
-    (chips or 1, batch, steps): random ones make the units stochastic. Only the `active` states,
-    (chips or 1, batch), change.
-    """
-    state = np.array(state, np.float64)
-    share = None if active is None else active.mean(axis=1)
-    tie = core.tie
-    for step, unit in enumerate(order.tolist()):
-        margin = core.column(state, unit, share)
-        if thresholds is not None:
-            margin = margin - thresholds[..., step, None]
-        old = state[..., unit, None]
-        new = compare(margin, tie, old, levels)
-        if active is not None:
-            new = np.where(active[..., None], new, old)
-        if len(new) > len(state):
-            state = np.repeat(state, len(new), axis=0)
-        state[..., unit, None] = new
-    return state
 
 
 def settle(
@@ -68,7 +38,7 @@ def settle(
     for _ in range(max_sweeps):
         if not active.any():
             break
-        new = sweep(core, state, orders.permutation(free), levels, None, active)
+        new = core.sweep(state, Visits(orders.permutation(free), levels, None, active))
         sweeps = sweeps + active
         active = active & (np.abs(new - state) > 0).any(axis=2)
         state = new

@@ -58,8 +58,8 @@ class Wrapper(Core):
     def activate(self, curve: Curve, u: Floats) -> Floats:
         return self.inner.activate(curve, u)
 
-    def hold(self, state: Floats, span: float | None = None) -> Floats:
-        return self.inner.hold(state, span)
+    def hold(self, state: Floats, span: float | None = None, where: Bools | None = None) -> Floats:
+        return self.inner.hold(state, span, where)
 
     @property
     def tie(self) -> Floats | float:

@@ -55,7 +55,8 @@ class Table(Standard):
     def calibration(self) -> Any:
         return self.X_calibration
 
-    def _answers(self) -> tuple[Any, Any]:
+    def answers(self) -> tuple[Any, Any]:
+        """The labels of the training rows and of the test rows."""
         if self.y is None or self.y_test is None:
             raise InputError(f"{self.name} has no labels, which {self.paradigm.__name__} needs")
         return self.y, self.y_test
@@ -67,7 +68,7 @@ class Classification(Table):
     metrics = (ACCURACY,)
 
     def fit(self, model: Any) -> None:
-        model.fit(self.X, self._answers()[0])
+        model.fit(self.X, self.answers()[0])
 
     def measure(self, model: Any, metrics: Sequence[str]) -> dict[str, Floats]:
         chosen = per_chip(model, model.choices(self.X_test))
@@ -76,7 +77,7 @@ class Classification(Table):
         return {"accuracy": right}
 
     def trivial(self, metric: str) -> float:
-        train, test = self._answers()
+        train, test = self.answers()
         labels, counts = np.unique(train, return_counts=True)
         return float(np.mean(test == labels[counts.argmax()]))
 
@@ -100,9 +101,9 @@ class Regression(Table):
         return float(self._errors(np.zeros((1, 1, 1))).mean())
 
     def _standardised(self) -> tuple[Floats, Floats]:
-        if any(y.dtype.kind not in "biuf" for y in self._answers()):
+        if any(y.dtype.kind not in "biuf" for y in self.answers()):
             raise InputError(f"{self.name} has text labels; {self.paradigm.__name__} needs numbers")
-        train, test = (np.asarray(y, np.float64).reshape(len(y), -1) for y in self._answers())
+        train, test = (np.asarray(y, np.float64).reshape(len(y), -1) for y in self.answers())
         if not (train.std(axis=0).all() and test.var(axis=0).all()):
             raise InputError(
                 f"a target of {self.name} never varies, so there is nothing to predict"
