@@ -1,118 +1,251 @@
-"""Fold a crossbar: program its cells, age them, strike the stuck ones and compensate drift."""
+"""A crossbar whose cells a controller programs. It keeps its folds up to date, and counts."""
 
-from dataclasses import replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from hwsim.analog.bank import Bank, Programmed
 from hwsim.analog.design import Analog
 from hwsim.analog.mapping import Mapping
-from hwsim.arrays import Floats
-from hwsim.engines.read import convert
+from hwsim.analog.readout import Lines, Readout
+from hwsim.analog.selection import Selection
+from hwsim.arrays import Bools, Count, Floats
 from hwsim.substrate import Slot
 from hwsim.substrate.fold import Fold
+from hwsim.substrate.grid import Grid
+from hwsim.substrate.programming import Log
 from hwsim.substrate.tiled import COARSE, TiledCore
 
-WEAKEST_PROBE = 1e-4
+
+@dataclass
+class _Kept:
+    """What has been worked out about the cells since they were last written."""
+
+    version: int = -1
+    rounds: Any = 0
+    state: Programmed | None = None
+    fresh_probe: Floats | None = None
+    moment: object = ()
+    conductances: Floats | None = None
+    lines: Lines | None = None
+    compensation: Floats | None = None
+    extrapolated: Any = False
 
 
 class Crossbar(TiledCore):
-    """Cells that the controller programs."""
+    """Levels become targets (`Mapping`), conductances (`Bank`) and folds (`Readout`)."""
 
     design: Analog
 
     def __init__(self, design: Analog, slot: Slot, weights: Floats, bias: Floats | None) -> None:
-        self.cell = design.cell
-        self.mapping = Mapping(design.mapping, self.cell.g_min, self.cell.g_max)
+        self.cell = cell = design.cell
+        self.mapping = Mapping(design.mapping, cell, design.weight_slicing)
         self.signed = design.mapping != "unsigned"
-        self._kept_version = -1
-        self._kept: dict[str, Any] = {}
+        self.snap = self.mapping.snap if self.mapping.discrete else None
+        grid = Grid.of(slot.rows, slot.columns, design.tile)
+        self.readout = Readout(design, slot, grid, self.mapping)
+        shape = self.mapping.planes, slot.rows, slot.columns + self.readout.references
+        self.bank = Bank(slot, shape, cell, design.verify, design.mismatch, design.die_spread)
+        self._dtype = np.float32 if cell.NOISY else np.float64
+        self._ages, self._evidence = cell.ages, cell.evidence
+        self._window_measured = not self._evidence.outside(np.array([cell.g_min, cell.g_max])).any()
+        self._made_s = slot.clock.now_s
+        self._probed_s: Any = -1.0
+        self._own_log = Log(self._made_s)
+        self._kept = _Kept()
         super().__init__(design, slot, weights, bias)
 
-    def sites(self) -> dict[str, tuple[int, ...]]:
-        return {"cell": (self.mapping.rails, self.slot.rows, self.slot.columns)}
+    @property
+    def log(self) -> Log:
+        """The writes of every cell, references included."""
+        return self._own_log if self.readout.references else self.controller.log
+
+    def conductances(self) -> Floats:
+        """Every cell now, in siemens: (C, planes, rows, columns + references). Do not change it."""
+        conductances = self._current().conductances
+        assert conductances is not None
+        return conductances
+
+    # Folding
 
     def read_settings(self) -> dict[str, Any]:
-        passes = "bits" if self.design.input_slicing else "one"
-        return {"output_noise": self.design.output_noise, "passes": passes}
+        design = self.design
+        return {
+            "output_noise": design.output_noise,
+            "passes": "bits" if design.input_slicing else "one",
+            "saturation": design.saturation,
+        }
 
     @property
     def noisy(self) -> bool:
         return max(self.design.output_noise, self.cell.read_noise) >= COARSE
 
     def moment(self) -> object:
-        return None if self.cell.EARLIEST_S is None else self.slot.clock.now_s
+        return self.slot.clock.now_s if self._ages else None
 
     def nominal(self, levels: Floats, transposed: bool) -> list[Fold]:
-        targets = self.mapping.targets(levels)
-        variance = self.cell.expected_error(targets) ** 2
+        targets, mismatch = self._targets(levels), self.design.mismatch
+        variance = self.cell.expected_error(targets) ** 2 + (mismatch.cell_spread * targets) ** 2
         if self.cell.read_noise:
             variance = variance + self.cell.read_variance(targets)
-        return [_facing(self.mapping.fold(targets, variance), transposed)]
+        return self.readout.folds(self.readout.lines(targets, variance), transposed)
 
     def fold(self, transposed: bool) -> list[Fold]:
-        if self._kept_version != self.controller.version:
-            self._kept_version, self._kept = self.controller.version, {}
-        if self._kept.get("moment", ()) != self.moment():
-            self._kept["now"], self._kept["gain"] = self._aged()
-            self._kept["moment"] = self.moment()
-        fold, gain = _facing(self._kept["now"], transposed), self._kept["gain"]
-        if gain is not None:
-            gain = gain.swapaxes(1, 2) if transposed else gain
-            fold = replace(fold, gain=self.grid.facing(transposed).to_columns(gain))
-        return [fold]
+        kept = self._current()
+        assert kept.lines is not None
+        lines, offsets = self.readout.amplified(kept.lines, transposed)
+        return self.readout.folds(lines, transposed, offsets, kept.compensation)
 
     def release(self) -> None:
         super().release()
-        self._kept = {}
+        self.bank.release()
+        self._kept = _Kept()
 
-    def _aged(self) -> tuple[Fold, Floats | None]:
-        """The forward fold now and, if drift is compensated, each tile's gain."""
-        earliest = self.cell.EARLIEST_S or 0.0
-        age_s = np.maximum(self.slot.clock.now_s - self.controller.written_s, earliest)
-        now = self._at(age_s)
-        drifts = self.cell.EARLIEST_S is not None and np.any(age_s > earliest)
-        if not (self.design.drift_compensation and drifts):
-            return now, None
-        if "fresh" not in self._kept:
-            self._kept["fresh"] = self._probe(self._at(earliest), earliest)
-        return now, self._kept["fresh"] / self._probe(now, age_s)
+    def _targets(self, levels: Floats, dtype: type = np.float64) -> Floats:
+        if references := self.readout.references:
+            levels = np.pad(levels, ((0, 0), (0, 0), (0, references)))
+        return self.mapping.targets(levels, dtype)
 
-    def _at(self, age_s: Floats | float) -> Fold:
-        dice = self.dice(self.mapping.rails)
-        if "state" not in self._kept:
-            levels = self.controller.levels.astype(np.float32 if self.cell.stochastic else float)
-            self._kept["state"] = self.cell.program(self.mapping.targets(levels), dice)
-            self._kept["stuck"] = self.slot.defects.stuck(dice.shape)
-        age_s = age_s[:, None] if isinstance(age_s, np.ndarray) else age_s
-        conductance = self.cell.conductance(self._kept["state"], age_s, dice)
-        if self._kept["stuck"] is not None:
-            low, high = self._kept["stuck"]
-            conductance = np.where(
-                low, self.cell.g_min, np.where(high, self.cell.g_max, conductance)
-            )
-        variance = self.cell.read_variance(conductance) if self.cell.read_noise else None
-        return self.mapping.fold(conductance, variance)
+    def _held(self) -> Floats:
+        """The levels that the cells were last set to."""
+        return self.controller.levels
 
-    def _probe(self, fold: Fold, age_s: Floats | float) -> Floats:
-        """Each tile's mean |reading| for one-hot inputs, (C, down, across), through its noise.
+    def _program(self, dice: Selection) -> Programmed:
+        return self.bank.program(dice.pick(self._targets(self._held(), self._dtype)), dice)
 
-        A one-hot reading is tiny beside a sum of many rows, so an ADC whose range is not fixed by
-        its key is set to the range of one cell.
+    def _state(self) -> Programmed:
+        if self._kept.state is None:
+            self._kept.state = self._program(self.bank.dice(self.log.epochs))
+        return self._kept.state
+
+    def _current(self) -> _Kept:
+        old, log, moment = self._kept, self.log, self.moment()
+        if old.version == log.version and old.moment == moment:
+            return old
+        if old.version != log.version:
+            self._kept = _Kept(log.version, log.rounds)
+        kept, age_s = self._kept, self.bank.ages(log) if self._ages else self.bank.earliest_s
+        patched = self._patched(old) if old.moment == moment else None
+        kept.conductances = (
+            self.bank.conductances(self._state(), age_s) if patched is None else patched
+        )
+        kept.moment, kept.lines = moment, self._lines(kept.conductances)
+        kept.compensation = self._compensation(kept.lines, age_s)
+        kept.extrapolated = self._extrapolated(age_s)
+        return kept
+
+    def _patched(self, old: _Kept) -> Floats | None:
+        """The `old` conductances with only the cells written since then worked out again."""
+        log = self.log
+        if not self.cell.NOISY or old.conductances is None or log.latest is None:
+            return None
+        if log.version == old.version + 1:
+            dice = self.bank.dice(log.rounds, log.latest)
+        else:
+            dice = self.bank.dice(log.epochs, log.epochs > old.rounds)
+        assert dice.index is not None
+        cells = np.ascontiguousarray(old.conductances)
+        cells.reshape(-1)[dice.index] = self.bank.conductances(
+            self._program(dice), self.bank.earliest_s
+        )
+        return cells
+
+    def _lines(self, conductances: Floats) -> Lines:
+        variance = self.cell.read_variance(conductances) if self.cell.read_noise else None
+        return self.readout.lines(conductances, variance)
+
+    def _compensation(self, lines: Lines, age_s: Floats | float) -> Floats | None:
+        """The gain that gives each tile the response of its own cells, all newly written.
+
+        One gain cannot suit cells of different ages: it overshoots on the younger ones.
         """
-        readings, adc = fold.matrix, self.design.adc
-        if self.design.output_noise or fold.variance is not None:
-            variance = self.design.output_noise**2 + (0 if fold.variance is None else fold.variance)
-            readings = readings + variance**0.5 * self.dice().normal_at("probe", age_s)
-        if adc.present:
-            span = adc.range if isinstance(adc.range, float) else fold.peak
-            readings = convert(readings, span, adc.levels)
-        cells = np.outer(self.grid.heights, self.grid.widths)
-        return np.maximum(self.grid.reduce(np.abs(readings), np.add) / cells, WEAKEST_PROBE)
+        earliest_s, kept = self.bank.earliest_s, self._kept
+        if not (self.design.drift_compensation and np.any(age_s > earliest_s)):
+            return None
+        if kept.fresh_probe is None:
+            fresh = self._lines(self.bank.conductances(self._state(), earliest_s))
+            kept.fresh_probe = self.readout.probe(fresh, 0.0)
+        gain = kept.fresh_probe / self.readout.probe(lines, self.slot.clock.now_s)
+        # A chip with nothing but new cells has nothing to compensate, whatever the others have.
+        return np.where(_on_each_chip(age_s > earliest_s).reshape(-1, 1, 1, 1), gain, 1)
+
+    def _extrapolated(self, age_s: Floats | float) -> Any:
+        """Whether any cell of each chip lies beyond what was measured."""
+        beyond = _on_each_chip(self._connected(self._evidence.outlived(age_s)))
+        if not self._window_measured:
+            outside = self._evidence.outside(self._targets(self._held()))
+            beyond = beyond | _on_each_chip(self._connected(outside))
+        return beyond if len(beyond) > 1 else bool(beyond[0])
+
+    def _connected(self, flags: Any) -> Any:
+        """`flags` for cells, less those that the mask leaves out."""
+        if self.slot.mask is None or not np.ndim(flags):
+            return flags
+        beside = (0, 0), (0, self.readout.references)
+        return flags & np.pad(self.slot.mask, beside, constant_values=True)
+
+    # Counting
+
+    def sites(self) -> dict[str, tuple[int, ...]]:
+        """Cells, and the rows and columns of each slice's tiles: each has a driver and an ADC."""
+        _, rows, columns = self.bank.shape
+        slices, (down, across) = len(self.mapping.slice_gains), self.grid.shape
+        return {
+            "cell": self.bank.shape,
+            "row": (slices, across, rows),
+            "column": (slices, down, columns),
+        }
+
+    def programmed(self, written: Bools | None) -> None:
+        super().programmed(written)
+        rows, references = self.slot.rows, self.readout.references
+        if references:
+            # A row's reference cells are written whenever all the rest of the row is.
+            whole = (
+                np.ones((1, rows, 1), bool) if written is None else written.all(2, keepdims=True)
+            )
+            self.count("reference_writes", whole.sum(axis=(1, 2)) * references)
+            if written is not None:
+                written = np.concatenate([written, whole.repeat(references, 2)], axis=2)
+            self._own_log.record(written, self.slot.clock.now_s)
+        if self.design.verify is not None:
+            # A later write would hide this one's attempts, so they cannot wait for a read.
+            cells = np.ones((1, *self.bank.shape[1:]), bool) if written is None else written
+            dice = self.bank.dice(self.log.rounds, self._connected(cells))
+            targets = dice.pick(self._targets(self.controller.levels, self._dtype))
+            self.count("write_retries", dice.total(self.bank.program(targets, dice).retries))
+
+    def sensed(self, vectors: int, where: Floats | None) -> None:
+        if (extrapolated := self._kept.extrapolated) is not False:
+            self.count("extrapolated_reads", vectors * extrapolated, where)
+        now_s = self.slot.clock.now_s
+        if self.design.drift_compensation and np.any(due := self._probed_s != now_s):
+            due = due if where is None else due & (where > 0)
+            self.count("probe_reads", self.slot.rows * due)
+            self._probed_s = now_s if where is None else np.where(due, now_s, self._probed_s)
+
+    def read(self) -> Floats:
+        weights = super().read()
+        if (extrapolated := self._kept.extrapolated) is not False:
+            self.count("extrapolated_reads", 1 * extrapolated)
+        return weights
+
+    def events(self) -> dict[str, Count]:
+        events = super().events()
+        weights = events["weight_writes"] + events.pop("reference_writes", 0)
+        events["cell_writes"] = weights * self.mapping.planes
+        pulses = events["cell_writes"] + events.get("write_retries", 0)
+        events["programming_pulses"] = pulses + events.get("update_pulses", 0)
+        if self.design.verify is not None:
+            events["verify_reads"] = pulses
+        if (period_s := self.cell.refresh_s) is not None:
+            events["refreshes"] = int((self.slot.clock.now_s - self._made_s) / period_s + 1e-6)
+        return {"extrapolated_reads": 0} | events
 
 
-def _facing(fold: Fold, transposed: bool) -> Fold:
-    if not transposed:
-        return fold
-    variance = None if fold.variance is None else fold.variance.swapaxes(1, 2)
-    return replace(fold, matrix=fold.matrix.swapaxes(1, 2), variance=variance)
+def _on_each_chip(flags: Any) -> Bools:
+    """(C,): whether any of a chip's `flags` is set."""
+    stacked = np.array(flags, ndmin=1, copy=None)
+    found: Bools = stacked.reshape(len(stacked), -1).any(axis=1)
+    return found

@@ -5,8 +5,12 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from hwsim.analog.cells.cell import Cell
+from hwsim.analog.bank import Verify
+from hwsim.analog.cells.cell import Cell, Spread
 from hwsim.analog.cells.ideal import Ideal
+from hwsim.analog.mapping import Slicing
+from hwsim.analog.variation import DieSpread, Mismatch
+from hwsim.analog.wires import Wires
 from hwsim.arrays import Floats
 from hwsim.errors import InputError
 from hwsim.substrate import Core, Slot
@@ -26,21 +30,46 @@ class Analog(Physical):
     cell: Annotated[Cell, BeforeValidator(_cell)] = Ideal()
     """The device: a table with its `model` and that model's keys."""
     mapping: Literal["differential", "offset", "unsigned"] = "differential"
-    """A pair of cells per weight; one cell with zero at mid conductance, which is subtracted
-    digitally after conversion; or one cell for weights that are never negative."""
-    output_noise: Annotated[Number, Field(ge=0)] = 0.0
-    """A standard deviation, relative to one full-scale weight times one full-scale input."""
-    drift_compensation: bool = Field(False, strict=True)
-    """Scale each tile's readings by how much its response to one-hot inputs has fallen."""
+    """A pair of cells per weight; one cell with zero at mid conductance; or one cell for weights
+    that are never negative."""
+    reference: Literal["digital", "column"] = "digital"
+    """With one cell per weight, how the current of zero weights is taken away: worked out from the
+    inputs, or read from one more column in each tile, whose errors all its outputs share."""
+    weight_slicing: Slicing | None = None
+    """Hold each weight as digits, on several arrays."""
     input_slicing: bool = Field(False, strict=True)
     """Drive the rows one bit of the DAC's code at a time, and convert after each."""
+    saturation: Annotated[Number, Field(gt=0)] | None = None
+    """A multiplier that compresses: an input `x`, at full scale 1, acts as `s tanh(x / s)`."""
+    output_noise: Spread = 0.0
+    """A standard deviation, relative to one full-scale weight times one full-scale input."""
+    wires: Wires = Wires()
+    """Wire resistance, in ohms per segment."""
+    mismatch: Mismatch = Mismatch()
+    """Fixed errors of single cells and amplifiers."""
+    die_spread: DieSpread = DieSpread()
+    """Fixed errors that a whole chip shares. That of drift is the cell's `drift_spread`."""
+    verify: Verify | None = None
+    """Write-and-verify programming."""
+    drift_compensation: bool = Field(False, strict=True)
+    """Scale each tile's readings by how much its response to one-hot inputs has fallen."""
 
     FAULT_SITES: ClassVar[Mapping[str, str]] = {"stuck_low": "cell", "stuck_high": "cell"}
 
     @model_validator(mode="after")
-    def _slicing_needs_codes(self) -> Self:
+    def _check_combinations(self) -> Self:
         if self.input_slicing and self.dac.bits is None:
             raise InputError("input_slicing needs dac.bits")
+        if self.reference == "column" and self.mapping == "differential":
+            raise InputError("reference: a differential pair is its own reference")
+        if (slicing := self.weight_slicing) is not None:
+            if self.mapping == "offset" and slicing.slices * slicing.bits < 2:
+                raise InputError("weight_slicing: the offset mapping needs two bits or more in all")
+            if self.cell.levels is not None and (self.cell.levels - 1) % (2**slicing.bits - 1):
+                raise InputError(
+                    f"weight_slicing.bits: {self.cell.levels} cell levels cannot hold "
+                    f"{2**slicing.bits} evenly spaced digits"
+                )
         return self
 
     def cells(self, slot: Slot, weights: Floats, bias: Floats | None) -> Core:

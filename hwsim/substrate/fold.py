@@ -44,9 +44,13 @@ def effective(folds: list[Fold], grid: Grid) -> Floats:
 
 def masked(folds: list[Fold], grid: Grid, mask: Bools) -> list[Fold]:
     """The folds with exactly nothing, neither weight nor cell noise, where `mask` is False."""
-    first = folds[0]
-    excess = np.where(mask, 0, effective(folds, grid)) / _per_cell(first.gain, grid)
-    folds = [replace(first, matrix=(first.matrix - excess).astype(first.matrix.dtype)), *folds[1:]]
+    if all(fold.offset is None and not fold.shared for fold in folds):
+        folds = [replace(fold, matrix=np.where(mask, fold.matrix, 0)) for fold in folds]
+    else:
+        # What is subtracted from a whole row has to be there to subtract.
+        first, *rest = folds
+        excess = np.where(mask, 0, effective(folds, grid)) / _per_cell(first.gain, grid)
+        folds = [replace(first, matrix=(first.matrix - excess).astype(first.matrix.dtype)), *rest]
     return [
         fold
         if fold.variance is None or fold.shared

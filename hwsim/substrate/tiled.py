@@ -5,6 +5,7 @@ folds, names its fault sites, and counts what is particular to it.
 """
 
 from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -22,7 +23,7 @@ from hwsim.substrate.dice import Dice
 from hwsim.substrate.fold import Fold, effective, masked
 from hwsim.substrate.grid import Grid
 from hwsim.substrate.physical import Physical
-from hwsim.substrate.programming import Controller
+from hwsim.substrate.programming import Controller, Written
 from hwsim.substrate.ranges import Ranges
 
 COARSE = 1e-4
@@ -39,12 +40,14 @@ class TiledCore(Core):
 
     signed = True
     """Whether the cells can hold negative weights."""
+    snap: Callable[[Floats], Floats] | None = None
+    """Rounds levels to those that the cells can hold, so that a smaller change writes nothing."""
 
     def __init__(self, design: Physical, slot: Slot, weights: Floats, bias: Floats | None) -> None:
         super().__init__(slot)
         self.design = design
         self.grid = Grid.of(slot.rows, slot.columns, design.tile)
-        self.controller = Controller(slot, self.grid, design.scale, self.signed)
+        self.controller = Controller(slot, self.grid, design.scale, self.signed, self.snap)
         self.spans = [spans.uncalibrated(design.dac)] * 2
         """The converter settings, forward and backward."""
         self._bias = bias
@@ -84,6 +87,13 @@ class TiledCore(Core):
     def moment(self) -> object:
         """Whatever about the clock the folds depend on. They are kept while it stays equal."""
         return None
+
+    def programmed(self, written: Bools | None) -> None:
+        """Called after each write of these cells, or of all, to count it."""
+        self.count_cells("weight_writes", written)
+
+    def sensed(self, vectors: int, where: Floats | None) -> None:
+        """Called after each read, in any direction, to count what is particular to it."""
 
     def dice(self, *planes: int, prefix: str = "") -> Dice:
         """Draws for `planes` devices per weight, (chips, *planes, rows, columns)."""
@@ -144,7 +154,7 @@ class TiledCore(Core):
                     "which an unsigned mapping cannot hold"
                 )
         written, clipped = self.controller.write(weights, cells)
-        self.count_cells("weight_writes", written)
+        self._wrote(written)
         self.count_cells("clipped_weights", clipped)
 
     def update(
@@ -159,8 +169,11 @@ class TiledCore(Core):
         self.count("update_vectors", x.shape[1], where)
         self.count("register_writes", self.slot.rows * self.slot.columns, where)
         self.count("clipped_weights", self.controller.update(x, d, rate, decay, where))
-        if (written := self.controller.flush(self.design.update.every)) is not False:
-            self.count_cells("weight_writes", written)
+        self._wrote(self.controller.flush(self.design.update.every))
+
+    def _wrote(self, written: Written) -> None:
+        if written is not False:
+            self.programmed(written)
 
     def read_bias(self) -> Floats | None:
         return self._bias
@@ -174,6 +187,8 @@ class TiledCore(Core):
         self, forward: Ranges | None, backward: Ranges | None, expected: Floats | None = None
     ) -> None:
         learning = expected is not None
+        if expected is not None:
+            self._wrote(self.controller.expect(expected))
         levels = self.controller.levels_for(self.intended() if expected is None else expected)
         for transposed, ranges in ((False, forward), (True, backward)):
             if ranges is None:
@@ -207,7 +222,7 @@ class TiledCore(Core):
             else:
                 sensed = tiles.column(column // grid.width if shared else column)
                 reading = numpy_read.read(sensed, x, stream, first)
-            self._count_reading(reading, index, where)
+            self._count_reading(reading, index, shared, where)
             values = reading.values
             if shared:
                 values = grid.to_columns(values) if column is None else values
@@ -216,14 +231,16 @@ class TiledCore(Core):
                     values = values * (scale if column is None else scale[..., column, None])
             total = values if total is None else total + values
         self._positions[way] = first + (x.shape[1] if where is None else x.shape[1] * (where > 0))
+        self.sensed(x.shape[1], where)
         sums: Floats = total
         return sums
 
-    def _count_reading(self, reading: Reading, index: int, where: Any) -> None:
+    def _count_reading(self, reading: Reading, index: int, shared: bool, where: Any) -> None:
         if index == 0:
             self.count("clipped_inputs", reading.clipped_inputs, where)
         self.count("clipped_outputs", reading.clipped_outputs, where)
-        self.count("row_drives", reading.drives, where)
+        if not shared:  # a reference column hangs on rows that are driven anyway
+            self.count("row_drives", reading.drives, where)
         self.count("conversions", reading.conversions, where)
 
     def _refresh(self) -> None:

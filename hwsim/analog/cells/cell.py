@@ -1,55 +1,96 @@
 """What a model of a memory cell supplies."""
 
-from typing import Annotated, Any, ClassVar, Self
+from math import inf
+from typing import Annotated, ClassVar, NamedTuple, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
-from hwsim.arrays import Floats
+from hwsim.arrays import Bools, Floats
 from hwsim.errors import InputError
 from hwsim.substrate.description import Plugin
 from hwsim.substrate.dice import Dice
-from hwsim.substrate.quantities import Number, Siemens
+from hwsim.substrate.quantities import Number, Siemens, Whole, in_units
+
+Spread = Annotated[Number, Field(ge=0)]
+Highest = Annotated[Siemens, Field(gt=0)]
+Lowest = Annotated[Siemens, Field(ge=0)]
+Kelvin = Annotated[float, in_units("K"), Field(ge=1, le=1000)]
+
+ROOM_K = 300.0
+DAY_S = 86400.0
+_SLACK = 1 + 1e-6
+
+
+class Evidence(NamedTuple):
+    """The range that a model was measured over. Reads beyond it count as extrapolated."""
+
+    ages_s: tuple[float, float] = (0.0, inf)
+    """Times since the write. An age before the first reads as the first."""
+    conductances: tuple[float, float] = (0.0, inf)
+    """Targets, in siemens."""
+    stretched: bool = False
+    """Whether the fit was rescaled to another window, so that no read is as measured."""
+
+    def outlived(self, age_s: Floats | float) -> Bools:
+        return np.greater(age_s, self.ages_s[1] * _SLACK)
+
+    def outside(self, target: Floats) -> Bools:
+        lowest, highest = self.conductances
+        return (target < lowest / _SLACK) | (target > highest * _SLACK) | self.stretched
 
 
 class Cell(Plugin):
     """A device. Conductances are in siemens, and every array broadcasts against the dice's draws.
 
-    A subclass overrides only the effects that it has. Its methods must be pure functions of
-    their arguments: they are called again whenever the result is needed.
+    A subclass overrides only the effects that it has: `program`, `drift` and `observe`, which
+    run in that order. They are pure functions of their arguments, cell by cell, because they
+    are called again whenever a result is needed, and on any selection of the cells.
     """
 
     GROUP = "hwsim.cells"
     SELECTOR = "model"
 
-    g_max: Annotated[Siemens, Field(gt=0)] = 25e-6
+    g_max: Highest = 25e-6
     """The highest conductance."""
-    g_min: Annotated[Siemens, Field(ge=0)] = 0.0
+    g_min: Lowest = 0.0
     """The lowest conductance."""
-    read_noise: Annotated[Number, Field(ge=0)] = 0.0
+    on_off: Annotated[Number, Field(gt=1)] | None = None
+    """The ratio `g_max / g_min`: another way to give `g_min`."""
+    levels: Annotated[Whole, Field(ge=2, le=2**24)] | None = None
+    """How many evenly spaced conductances a cell can be set to. By default, any."""
+    read_noise: Spread = 0.0
     """The standard deviation, at each read, of a cell at `g_max`, as a share of `g_max`."""
 
-    EARLIEST_S: ClassVar[float | None] = None
-    """The earliest age that the model describes; `None` if the cell does not change with age."""
+    EVIDENCE: ClassVar[Evidence] = Evidence()
+    NOISY: ClassVar[bool] = False
+    """Whether the cell's own errors hide float32 rounding, so that float32 may be used."""
 
     @model_validator(mode="after")
     def _check_window(self) -> Self:
+        self.fill_defaults()
+        if self.on_off is not None:
+            if "g_min" in self.model_fields_set:
+                raise InputError("g_min and on_off say the same thing: give only one")
+            self.__dict__["g_min"] = self.g_max / self.on_off
         if self.g_min >= self.g_max:
             raise InputError(f"g_min ({self.g_min:g} S) must be below g_max ({self.g_max:g} S)")
         return self
 
-    @property
-    def stochastic(self) -> bool:
-        """Whether the cell's own errors are far above float32 rounding."""
-        return False
+    def fill_defaults(self) -> None:
+        """Set, in `__dict__`, the defaults that depend on other keys."""
 
-    def program(self, target: Floats, dice: Dice) -> Any:
-        """The state that a write leaves, for `conductance`."""
+    def program(self, target: Floats, dice: Dice) -> Floats:
+        """The conductance that a write leaves."""
         return target
 
-    def conductance(self, state: Any, age_s: Floats | float, dice: Dice) -> Floats:
-        """The conductance at this time after the write, without the noise of a single read."""
-        return np.asarray(state)
+    def drift(self, written: Floats, target: Floats, age_s: Floats | float, dice: Dice) -> Floats:
+        """What has become of it at this time after the write. At the earliest age, nothing has."""
+        return written
+
+    def observe(self, held: Floats, written: Floats, age_s: Floats | float, dice: Dice) -> Floats:
+        """What the `held` conductance reads as for now, without the noise of a single read."""
+        return held
 
     def read_variance(self, conductance: Floats) -> Floats:
         """The variance of each read, if `read_noise` is not 0."""
@@ -58,3 +99,27 @@ class Cell(Plugin):
     def expected_error(self, target: Floats) -> Floats:
         """About how far a fresh cell lies from its target, so that ADC ranges leave room."""
         return np.zeros_like(target)
+
+    @property
+    def evidence(self) -> Evidence:
+        return self.EVIDENCE
+
+    @property
+    def ages(self) -> bool:
+        """Whether the cell changes with time."""
+        return type(self).drift is not Cell.drift or type(self).observe is not Cell.observe
+
+    @property
+    def refresh_s(self) -> float | None:
+        """How often the controller restores every cell, if it does."""
+        return None
+
+
+def like(values: Floats | float, conductance: Floats) -> Floats:
+    """`values` in the float type of `conductance`, so that float32 cells stay float32."""
+    return np.asarray(values, conductance.dtype)
+
+
+def die_factor(spread: float, dice: Dice, effect: str) -> Floats | float:
+    """A log-normal factor with a median of 1, shared by all the cells of a chip."""
+    return np.exp(spread * dice.die(effect)) if spread else 1.0

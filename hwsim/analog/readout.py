@@ -1,0 +1,142 @@
+"""From the cells' conductances to folds: wires, sense amplifiers, slices and references."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from hwsim.analog.design import Analog
+from hwsim.analog.mapping import Mapping
+from hwsim.analog.variation import gains
+from hwsim.analog.wires import effective_conductance
+from hwsim.arrays import Floats
+from hwsim.substrate import Slot
+from hwsim.substrate.dice import Dice
+from hwsim.substrate.fold import Fold
+from hwsim.substrate.grid import Grid
+
+WEAKEST_PROBE = 1e-4
+
+
+class Lines(NamedTuple):
+    """What each slice's cells add to their lines, (C, slices, rows, columns + references)."""
+
+    readings: Floats
+    variance: Floats | None
+
+
+class Readout:
+    """Reference columns, one for each tile across, are kept after the last column of weights."""
+
+    def __init__(self, design: Analog, slot: Slot, grid: Grid, mapping: Mapping) -> None:
+        self.design, self.slot, self.grid, self.mapping = design, slot, grid, mapping
+        self.references = grid.shape[1] if design.reference == "column" else 0
+        self._amplifiers: dict[bool, tuple[Floats | None, Floats | None]] = {}
+
+    def lines(self, conductance: Floats, variance: Floats | None) -> Lines:
+        """The cells as their lines see them, given each cell's variance per read."""
+        if self.design.wires.present:
+            conductance = self._through_wires(conductance)
+        noise = None if variance is None else self.mapping.variances(variance)
+        return Lines(self.mapping.readings(conductance), noise)
+
+    def amplified(self, lines: Lines, transposed: bool) -> tuple[Lines, Floats | None]:
+        """The lines behind their sense amplifiers, and each amplifier's offset.
+
+        Faults of whole lines belong here. Offsets are (C, slices, tiles down, columns), or
+        (C, slices, rows, tiles across) for a transposed read.
+        """
+        gain, offset = self._amplifiers_for(transposed)
+        if gain is None:
+            return lines, offset
+        variance = None if lines.variance is None else lines.variance * gain**2
+        return Lines(lines.readings * gain, variance), offset
+
+    def folds(
+        self,
+        lines: Lines,
+        transposed: bool,
+        offsets: Floats | None = None,
+        compensation: Floats | None = None,
+    ) -> list[Fold]:
+        """A fold for each slice, and one for its references. `compensation` is for each tile."""
+        columns, peak, folds = self.grid.columns, self.mapping.peak, []
+        grid = self.grid.facing(transposed)
+
+        def cut(values: Floats | None, index: int, part: slice) -> Floats | None:
+            if values is None:
+                return None
+            return (
+                values[:, index, :, part].swapaxes(1, 2)
+                if transposed
+                else values[:, index, :, part]
+            )
+
+        weights, references, whole = slice(columns), slice(columns, None), slice(None)
+        for index, worth in enumerate(self.mapping.slice_gains):
+            per_tile = cut(compensation, index, whole)
+            gain = worth if per_tile is None else grid.to_columns(worth * per_tile)
+            matrix, reference = (cut(lines.readings, index, part) for part in (weights, references))
+            assert matrix is not None and reference is not None
+            offset: Floats | float | None = None
+            if self.references and transposed:
+                # Driven from the columns, the references are not in the circuit. The controller
+                # subtracts the values that it has read from them.
+                offset = gain * reference
+            elif self.mapping.rails == 1 and not self.references:
+                offset = worth * self.mapping.zeros[index] or None
+            zero = cut(offsets, index, whole if transposed else weights)
+            variance = cut(lines.variance, index, weights)
+            folds.append(Fold(matrix, gain, offset, zero, variance, peak=peak))
+            if self.references and not transposed:
+                gain = -worth if per_tile is None else -worth * per_tile
+                zero, variance = (cut(of, index, references) for of in (offsets, lines.variance))
+                folds.append(Fold(reference, gain, None, zero, variance, peak=peak, shared=True))
+        return folds
+
+    def probe(self, lines: Lines, moment_s: float) -> Floats:
+        """Each tile's mean |reading| for one-hot inputs, (C, slices, down, across).
+
+        The readings pass through the tile's noise. The ADC is taken to be ranged to them, so that
+        its rounding averages out.
+        """
+        columns = self.grid.columns
+        readings = lines.readings[..., :columns]
+        if self.design.output_noise or lines.variance is not None:
+            draws = Dice(self.slot.keys, readings.shape[1:]).normal_at("probe", moment_s)
+            variance = self.design.output_noise**2
+            if lines.variance is not None:
+                variance = variance + lines.variance[..., :columns]
+            readings = readings + variance**0.5 * draws
+        size = np.abs(readings) if self.slot.mask is None else np.abs(readings) * self.slot.mask
+        cells = np.outer(self.grid.heights, self.grid.widths)
+        return np.maximum(self.grid.reduce(size, np.add) / cells, WEAKEST_PROBE)
+
+    def _through_wires(self, conductance: Floats) -> Floats:
+        """Each plane of each tile is an array of its own, with its reference column last."""
+        grid, wires = self.grid, self.design.wires
+        folded = np.empty_like(conductance)
+        for rows, columns in grid.tiles():
+            lines = np.arange(grid.columns)[columns]
+            if self.references:
+                lines = np.append(lines, grid.columns + columns.start // grid.width)
+            tile = conductance[..., rows, lines]
+            folded[..., rows, lines] = effective_conductance(tile, wires.word, wires.bit)
+        return folded
+
+    def _amplifiers_for(self, transposed: bool) -> tuple[Floats | None, Floats | None]:
+        """The gain that each cell's current meets, and the offset of each amplifier."""
+        if transposed not in self._amplifiers:
+            grid, mismatch = self.grid, self.design.mismatch
+            down, across = grid.shape
+            lines = (grid.rows, across) if transposed else (down, grid.columns + self.references)
+            shape = (len(self.mapping.slice_gains), *lines)
+            dice = Dice(self.slot.keys, shape, prefix="row " if transposed else "column ")
+            gain = gains(dice, "amplifier", mismatch.amplifier_gain, self.design.die_spread.gain)
+            if gain is not None and mismatch.amplifier_gain:
+                if transposed:
+                    gain = np.concatenate([grid.to_columns(gain), gain[..., : self.references]], -1)
+                else:
+                    gain = grid.to_rows(gain)
+            spread = mismatch.amplifier_offset
+            self._amplifiers[transposed] = gain, spread * dice.normal("offset") if spread else None
+        return self._amplifiers[transposed]
