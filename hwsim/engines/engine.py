@@ -1,10 +1,12 @@
 """Choose, call by call, whether NumPy or an OpenCL kernel runs a primitive."""
 
 import os
-from typing import TYPE_CHECKING
+from functools import cache
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
 from hwsim.arrays import Bools, Count, Floats, Ints
-from hwsim.engines import dense, random, read
+from hwsim.engines import choice, dense, random, read
 from hwsim.engines.matrix import Matrix
 from hwsim.engines.tile import Reading, Tiles
 from hwsim.errors import InputError, unknown
@@ -48,15 +50,24 @@ class Engine:
 
     def normal(self, keys: Ints, start: Ints, n: int) -> Floats:
         """See `random.normal`."""
-        return random.normal(keys, start, n)
+        done = self._on_device(choice.normal(len(keys) * n), "normal", keys, start, n)
+        return random.normal(keys, start, n) if done is None else done
 
     def product(self, weights: Matrix, x: Floats, transposed: bool = False) -> Floats:
         """`x @ W` or `x @ W.T`, where `x` has the weights' type."""
-        return x @ (weights.host.swapaxes(1, 2) if transposed else weights.host)
+        done = self._on_device(
+            choice.product(weights.shape, x.shape), "product", weights, x, transposed
+        )
+        return (
+            x @ (weights.host.swapaxes(1, 2) if transposed else weights.host)
+            if done is None
+            else done
+        )
 
     def fir(self, taps: Matrix, signal: Floats, delays: int) -> Floats:
         """See `dense.fir`."""
-        return dense.fir(taps.host, signal, delays)
+        done = self._on_device(choice.fir(taps.shape, signal.shape), "fir", taps, signal, delays)
+        return dense.fir(taps.host, signal, delays) if done is None else done
 
     def outer(
         self,
@@ -70,10 +81,44 @@ class Engine:
         where: Bools | None,
     ) -> Count:
         """See `dense.outer`."""
-        return dense.outer(weights, x, d, rate, decay, mask, limits, where)
+        done = self._on_device(
+            choice.outer(weights.shape, x.shape),
+            "outer",
+            weights,
+            x,
+            d,
+            rate,
+            decay,
+            mask,
+            limits,
+            where,
+        )
+        return (
+            dense.outer(weights, x, d, rate, decay, mask, limits, where) if done is None else done
+        )
 
     def read(
         self, tiles: Tiles, x: Floats, stream: random.Stream, first: Count, delays: int = 1
     ) -> Reading:
         """See `read.read`."""
-        return read.read(tiles, x, stream, first, delays)
+        worth = choice.read(tiles, x.shape, len(stream.keys))
+        done = self._on_device(worth, "read", tiles, x, stream, first, delays)
+        return read.read(tiles, x, stream, first, delays) if done is None else done
+
+    def _on_device(self, worthwhile: bool, primitive: str, *args: Any) -> Any:
+        """The result of a primitive's kernel, or None if the work is NumPy's."""
+        runtime = self.runtime(worthwhile)
+        if runtime is None:
+            return None
+        try:
+            return getattr(_kernels(), primitive)(runtime, *args)
+        except choice.Unfit as error:
+            if self.name == "opencl":
+                raise InputError(f"{error}. engine='auto' would give it to NumPy.") from None
+            return None
+
+
+@cache
+def _kernels() -> Any:
+    """Imported on first use, since PyOpenCL is slow to load."""
+    return import_module("hwsim.engines.opencl.primitives")

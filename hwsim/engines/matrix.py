@@ -6,6 +6,13 @@ from typing import Any
 from hwsim.arrays import Floats
 
 
+class Resident(dict[Any, Any]):
+    """What an engine keeps on its devices. Copies and pickles are empty, and fill up again."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Resident, ()
+
+
 class Matrix:
     """A stack of matrices, (chips or 1, rows, columns), on the host, the device or both.
 
@@ -23,7 +30,7 @@ class Matrix:
         self._host = values
         self.shape: tuple[int, ...] = values.shape
         self.dtype = values.dtype
-        self.resident: dict[Any, Any] = {}
+        self.resident = Resident()
         self.fetch: Callable[[], Floats] | None = None
 
     @property

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
 from hwsim.arrays import Count, Floats
+from hwsim.engines.matrix import Resident
 
 Passes = Literal["one", "signs", "bits"]
 
@@ -82,7 +83,7 @@ class Tiles:
     retries: int = 0
     """How often a tile that clips a reading may halve its inputs and read again."""
 
-    resident: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
+    resident: Resident = field(default_factory=Resident, init=False, repr=False)
     """Whatever the OpenCL engine has made of these tiles."""
 
     @property

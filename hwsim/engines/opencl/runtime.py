@@ -1,12 +1,14 @@
 """One OpenCL device: its limits, its programs, and launches that take NumPy arrays."""
 
+import ctypes
 import hashlib
 import os
 import tempfile
 import threading
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import cached_property
 from importlib import resources
 from math import prod
 from pathlib import Path
@@ -17,6 +19,8 @@ import pyopencl as cl
 from numpy.typing import DTypeLike, NDArray
 from platformdirs import user_cache_path
 from pyopencl.characterize import has_src_build_cache
+
+from hwsim.engines.choice import Unfit
 
 _ALIGNMENT = 128  # bytes: the widest OpenCL type, and what CPU runtimes need to share memory
 
@@ -56,6 +60,7 @@ class Runtime:
         self.device = device
         self.name = label_of(device)
         self.cpu = bool(device.type & cl.device_type.CPU)
+        self.family = "cpu"
         self.fp64 = has_fp64(device)
         self.max_allocation = device.max_mem_alloc_size
         """The size in bytes of the largest buffer."""
@@ -63,17 +68,41 @@ class Runtime:
         # Intel's CPU runtime gives 1 as its preferred width, whatever the processor has.
         self.vector_width = device.native_vector_width_float if self.cpu else 1
         """The 32-bit lanes of one vector register."""
+        self.group = 1 if self.cpu else min(64, device.max_work_group_size)
+        """The work items in a group, for kernels whose work items share nothing."""
         self.context = cl.Context([device])
         self.queue = cl.CommandQueue(self.context)
         self._programs: dict[Any, Any] = {}
         self._kernels: dict[Any, cl.Kernel] = {}
-        self._lock = threading.RLock()
+        self._workspace: cl.Buffer | None = None
+        self.lock = threading.RLock()
+        """Held while enqueuing, since a kernel keeps its arguments until then."""
+
+    @cached_property
+    def kernels(self) -> Any:
+        from hwsim.engines.opencl.cpu import CPU
+
+        return CPU(self)
+
+    @cached_property
+    def transfer_queues(self) -> tuple[cl.CommandQueue, cl.CommandQueue]:
+        """Queues for copies to the device and from it, which run beside the kernels."""
+        return cl.CommandQueue(self.context), cl.CommandQueue(self.context)
+
+    def lanes(self, dtype: np.dtype[Any]) -> dict[str, int]:
+        """The definitions that `lanes.cl` needs for floats of this type."""
+        if dtype.itemsize == 8 and not self.fp64:
+            raise Unfit(f"{self.name} has no float64, which this work needs")
+        return {
+            "DOUBLE": dtype.itemsize == 8,
+            "LANES": max(self.vector_width * 4 // dtype.itemsize, 1),
+        }
 
     def kernel(self, files: tuple[str, ...], name: str, **defines: int | str) -> cl.Kernel:
         """The kernel `name` of the program that joins `files`, such as `("product.cl",)`."""
         program = (files, *defines.items())
         if (name, program) not in self._kernels:
-            with self._lock:
+            with self.lock:
                 if program not in self._programs:
                     self._programs[program] = self.build(_source(files), **defines)
                 self._kernels[name, program] = cl.Kernel(self._programs[program], name)
@@ -113,8 +142,32 @@ class Runtime:
         flags = access | cl.mem_flags.COPY_HOST_PTR
         return cl.Buffer(self.context, flags, hostbuf=np.ascontiguousarray(array))
 
+    def borrow(self, array: NDArray[Any]) -> tuple[cl.Buffer, int]:
+        """A read-only buffer over a non-empty array's own memory, and where the array starts in it.
+
+        Intel's runtime copies memory that is not aligned, which costs as much as a product. So the
+        buffer begins up to 127 bytes early, on the same page, and kernels skip that much.
+        """
+        if not (array.flags.c_contiguous and array.flags.aligned):
+            array = array.copy()
+        address = array.__array_interface__["data"][0]
+        skip = address % _ALIGNMENT
+        memory: Any = (ctypes.c_char * (skip + array.nbytes)).from_address(address - skip)
+        memory.owner = array
+        flags = cl.mem_flags.READ_ONLY | cl.mem_flags.USE_HOST_PTR
+        return cl.Buffer(self.context, flags, hostbuf=memory), skip // array.itemsize
+
+    def require(self, size: int) -> None:
+        """Refuse a buffer of `size` bytes, if the device cannot hold one."""
+        if size > self.max_allocation:
+            raise Unfit(
+                f"{self.name} allows {self.max_allocation:,} bytes in one buffer, "
+                f"and one chip's share of this work needs {size:,}"
+            )
+
     def allocate(self, size: int) -> cl.Buffer:
         """`size` bytes on the device, for kernels to fill."""
+        self.require(size)
         return cl.Buffer(self.context, cl.mem_flags.READ_WRITE, size)
 
     def download(self, buffer: cl.Buffer, shape: Sequence[int], dtype: DTypeLike) -> NDArray[Any]:
@@ -123,30 +176,53 @@ class Runtime:
         cl.enqueue_copy(self.queue, array, buffer)
         return array
 
+    def workspace(self, size: int) -> cl.Buffer:
+        """At least `size` bytes that kernels may use for as long as `lock` is held."""
+        if self._workspace is None or self._workspace.size < size:
+            self._workspace = self.allocate(size)
+        return self._workspace
+
     def launch(
         self, kernel: cl.Kernel, size: Sequence[int], *args: Any, local: Sequence[int] | None = None
     ) -> None:
         """Run `size` work items, in groups of `local`, and wait for them.
 
-        An argument is a buffer, a NumPy scalar, an array to read (any strides, not empty), an
-        `Out`, or None for a null pointer. A CPU device works on the arrays' own memory.
+        An argument is a buffer, a NumPy scalar, the bytes of a struct, an array to read (any
+        strides, not empty), an `Out`, or None for a null pointer.
         """
-        bound = [self._bind(arg) for arg in args]
-        with self._lock:  # a kernel holds its arguments until it is enqueued
-            for index, arg in enumerate(bound):
-                kernel.set_arg(index, arg)
-            event = cl.enqueue_nd_range_kernel(
-                self.queue, kernel, tuple(size), None if local is None else tuple(local)
-            )
-        try:
-            for arg, buffer in zip(args, bound, strict=True):
-                if isinstance(arg, Out):
-                    # A buffer that lies in the array itself is not copied by this.
-                    event = cl.enqueue_copy(self.queue, arg.array, buffer, is_blocking=False)
-        finally:
-            event.wait()
+        self.run(lambda *bound: self.enqueue(kernel, size, *bound, local=local), *args)
 
-    def _bind(self, arg: Any) -> Any:
+    def run(self, enqueue: Callable[..., None], *args: Any) -> None:
+        """Call `enqueue` with buffers in place of the arrays in `args`, and wait for each `Out`."""
+        bound = [self.bind(arg) for arg in args]
+        try:
+            with self.lock:
+                enqueue(*bound)
+            # A buffer that lies in the array itself is not copied by this.
+            cl.wait_for_events(
+                [
+                    cl.enqueue_copy(self.queue, arg.array, buffer, is_blocking=False)
+                    for arg, buffer in zip(args, bound, strict=True)
+                    if isinstance(arg, Out)
+                ]
+                or [cl.enqueue_marker(self.queue)]
+            )
+        except BaseException:
+            self.queue.finish()  # kernels may still be using the arrays
+            raise
+
+    def enqueue(
+        self, kernel: cl.Kernel, size: Sequence[int], *args: Any, local: Sequence[int] | None = None
+    ) -> None:
+        """Start a kernel on buffers and numbers. The caller holds `lock`, as `run` does."""
+        for index, arg in enumerate(args):
+            kernel.set_arg(index, arg)
+        cl.enqueue_nd_range_kernel(
+            self.queue, kernel, tuple(size), None if local is None else tuple(local)
+        )
+
+    def bind(self, arg: Any) -> Any:
+        """A buffer for an array or an `Out`. A CPU device works on the array's own memory."""
         flags = cl.mem_flags
         place = flags.USE_HOST_PTR if self.cpu else flags.COPY_HOST_PTR
         if isinstance(arg, np.ndarray):

@@ -1,0 +1,204 @@
+"""One suite that compares any device and kernel family with the NumPy definitions.
+
+A case is a function of an `Engine` that raises `Mismatch`. Inputs are seeded, so a case always
+gives one device the same work.
+"""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hwsim.arrays import Floats
+from hwsim.engines import dense, random, read
+from hwsim.engines.engine import Engine
+from hwsim.engines.matrix import Matrix
+from hwsim.engines.specimens import FEATURES, specimen
+
+Case = Callable[[Engine], None]
+
+# (chips, vectors, rows, columns): ragged on every tiling, alike where a wrong broadcast would
+# hide, single and empty.
+SHAPES = {
+    "odd": (2, 67, 37, 43),
+    "alike": (5, 5, 5, 5),
+    "single": (1, 1, 1, 1),
+    "empty": (2, 0, 3, 2),
+}
+# (time, delays, inputs, outputs)
+FILTERS = {
+    "one line": (413, 71, 1, 1),
+    "bank": (131, 5, 3, 7),
+    "longer than the signal": (3, 9, 2, 1),
+    "single": (1, 1, 1, 1),
+    "empty": (0, 4, 1, 2),
+}
+
+
+class Mismatch(Exception):
+    """A kernel disagrees with its definition."""
+
+
+class Outcome(NamedTuple):
+    case: str
+    problem: str
+    """Empty if the case passed."""
+
+
+def check(device: int | str | None = None) -> Iterator[Outcome]:
+    """Run every case on a device, such as `"0"`, `"nvidia"` or `"0:gpu"`."""
+    import pyopencl as cl
+
+    from hwsim.engines.opencl.runtime import BuildError
+
+    engine = Engine("opencl", device)
+    runtime = engine.runtime(True)
+    assert runtime is not None
+    for name, case in cases(runtime.fp64).items():
+        try:
+            case(engine)
+        except (Mismatch, BuildError, cl.Error) as error:
+            yield Outcome(name, str(error))
+        else:
+            yield Outcome(name, "")
+
+
+def cases(fp64: bool = True) -> dict[str, Case]:
+    """Every case, by name."""
+    found: dict[str, Case] = {"normal draws": _normal}
+    for dtype in ("float32", "float64")[: 1 + fp64]:
+        for name, shape in SHAPES.items():
+            found[f"{dtype} product, {name}"] = partial(_product, dtype, shape)
+            found[f"{dtype} update, {name}"] = partial(_outer, dtype, shape)
+            found[f"{dtype} read, everything, {name}"] = partial(_read, dtype, shape, "everything")
+        for name, sizes in FILTERS.items():
+            found[f"{dtype} filter, {name}"] = partial(_fir, dtype, sizes)
+        for name in FEATURES:
+            if name != "everything":
+                found[f"{dtype} read, {name}"] = partial(_read, dtype, SHAPES["odd"], name)
+    return found
+
+
+def agree(found: Any, wanted: Any, tolerance: float, what: str, rounded: bool = False) -> None:
+    """Compare to `tolerance` of the largest value.
+
+    Where values are `rounded` to codes or photons, one vector in fifty may be a step away.
+    """
+    if (found.shape, found.dtype) != (wanted.shape, wanted.dtype):
+        raise Mismatch(f"{what}: {found.dtype}{found.shape}, not {wanted.dtype}{wanted.shape}")
+    finite = np.isfinite(wanted)
+    if (np.isfinite(found) != finite).any():
+        raise Mismatch(f"{what}: other values are finite than should be")
+    found, wanted = np.where(finite, found, 0), np.where(finite, wanted, 0)
+    errors = np.abs(found - wanted).max(axis=-1, initial=0) / np.abs(wanted).max(initial=1e-30)
+    wrong = np.count_nonzero(errors > tolerance)
+    if wrong > (errors.size // 50 if rounded else 0) or errors.max(initial=0) > 0.1:
+        raise Mismatch(
+            f"{what}: {wrong} of {errors.size} rows are off, by up to {errors.max():.2g}"
+        )
+
+
+def _same_counts(found: Any, wanted: Any, what: str) -> None:
+    if np.any(found != wanted):
+        raise Mismatch(f"{what}: counted {found}, not {wanted}")
+
+
+def _tolerance(dtype: str) -> float:
+    return 2e-6 if dtype == "float32" else 1e-14
+
+
+def _signals(dtype: str, *shape: int) -> Iterator[Floats]:
+    """One signal for each chip; and one for all that is strided, reversed and read-only."""
+    rng = np.random.default_rng(shape)
+    yield rng.normal(size=shape).astype(dtype)
+    wide = rng.normal(size=(1, shape[1], 2 * shape[2])).astype(dtype)
+    wide.flags.writeable = False
+    yield wide[:, ::-1, ::2]
+
+
+def _weights(dtype: str, *shape: int) -> Iterator[Floats]:
+    values = np.random.default_rng(1).uniform(-1, 1, shape).astype(dtype)
+    yield from (values, values[:1].copy())
+
+
+def _keys(chips: int) -> Any:
+    return np.random.default_rng(2).integers(2**32, size=(chips, 2), dtype=np.uint32)
+
+
+def _normal(engine: Engine) -> None:
+    for n in (0, 1, 2, 33, 1031):
+        each = np.random.default_rng(n).integers(2**63, size=(3, max(n, 1)), dtype=np.uint64)
+        carrying = np.array([[2**32 - 5]], np.uint64)
+        for start in (carrying, each[:, :1], each, each[:1]):
+            keys = _keys(3)
+            agree(engine.normal(keys, start, n), random.normal(keys, start, n), 2e-6, f"{n} draws")
+
+
+def _product(dtype: str, shape: tuple[int, ...], engine: Engine) -> None:
+    chips, vectors, rows, columns = shape
+    for weights in _weights(dtype, chips, rows, columns):
+        held = Matrix(weights)
+        for transposed, facing in ((False, weights), (True, weights.swapaxes(1, 2))):
+            for x in _signals(dtype, chips, vectors, facing.shape[1]):
+                found = engine.product(held, x, transposed)
+                agree(found, x @ facing, _tolerance(dtype), f"transposed={transposed}")
+
+
+def _fir(dtype: str, sizes: tuple[int, ...], engine: Engine) -> None:
+    time, delays, inputs, outputs = sizes
+    for taps in _weights(dtype, 2, delays * inputs, outputs):
+        for x in _signals(dtype, 2, time, inputs):
+            wanted = dense.delay_line(x, delays) @ taps
+            agree(engine.fir(Matrix(taps), x, delays), wanted, _tolerance(dtype), "outputs")
+
+
+def _outer(dtype: str, shape: tuple[int, ...], engine: Engine) -> None:
+    chips, vectors, rows, columns = shape
+    rng = np.random.default_rng(3)
+    mask, where = rng.random((rows, columns)) < 0.7, np.arange(chips) % 2 == 0
+    bound = rng.uniform(0.5, 1, (chips, 1, 1)).astype(dtype)
+    options: list[tuple[Any, ...]] = [
+        (None, None, None, None),
+        (0.1, mask, (-0.9, 0.9), None),
+        (rng.random((1, rows, 1)) / 4, None, (0.0, bound), where),
+        (rng.random((chips, 1, columns)) / 4, mask, (-bound, bound), where),
+    ]
+    signals = _signals(dtype, chips, vectors, rows), _signals(dtype, chips, vectors, columns)
+    pairs = list(zip(*signals, strict=True))
+    for weights in _weights(dtype, chips, rows, columns):
+        found, wanted = Matrix(weights.copy()), Matrix(weights.copy())
+        for index, option in enumerate(options):
+            x, d = pairs[1 - index % 2]
+            counts = (
+                engine.outer(found, x, d, 0.05, *option),
+                dense.outer(wanted, x, d, 0.05, *option),
+            )
+            _same_counts(*counts, "clipped weights")
+            # The product sees the weights on the device, without the host asking for them.
+            agree(engine.product(found, x), x @ wanted.host, 10 * _tolerance(dtype), "product")
+        agree(found.host, wanted.host, _tolerance(dtype), "weights")
+
+
+def _read(dtype: str, shape: tuple[int, ...], feature: str, engine: Engine) -> None:
+    chips, vectors, rows, columns = shape
+    delays = 3 if feature == "delay line" else 1
+    inputs = -(-rows // delays)
+    stream = random.Stream(_keys(chips))
+    firsts = (np.arange(chips) * 1_000_003 + 2**32 - 9, 11)
+    signals = _signals(dtype, chips, vectors, inputs)
+    for stored, first, x in zip((chips, 1), firsts, signals, strict=True):
+        tiles = specimen(feature, dtype, stored, inputs * delays, columns)
+        if stored > 1 and vectors > 3:
+            x[:, 0], x[:, 1] = 0, np.abs(x[:, 1])  # these skip passes
+        if feature == "not finite" and stored > 1:
+            x[0, 2, 1], x[1, 3, -1] = np.nan, np.inf
+        with np.errstate(invalid="ignore"):
+            wanted = read.read(tiles, x, stream, first, delays)
+        found = engine.read(tiles, x, stream, first, delays)
+        rounded = tiles.adc_levels is not None or tiles.power is not None
+        tolerance = 5e-6 if tiles.noisy else 2 * _tolerance(dtype)  # draws are float32
+        agree(found.values, wanted.values, tolerance, "readings", rounded)
+        if feature != "not finite":
+            for name in found._fields[1:]:
+                _same_counts(getattr(found, name), getattr(wanted, name), name)

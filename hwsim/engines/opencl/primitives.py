@@ -1,0 +1,95 @@
+"""The product, the filter and the tile read on a device, with the weights kept there."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from hwsim.arrays import Count, Floats
+from hwsim.engines.choice import Unfit
+from hwsim.engines.matrix import Matrix
+from hwsim.engines.opencl.elementwise import counts_of, normal, outer, resident, share
+from hwsim.engines.opencl.plan import Call, Plan, dense_plan, read_plan, step_of
+from hwsim.engines.opencl.runtime import Runtime, empty
+from hwsim.engines.opencl.transfer import feed
+from hwsim.engines.random import Stream
+from hwsim.engines.tile import Reading, Tiles
+
+__all__ = ["fir", "normal", "outer", "product", "read"]
+
+_MOST_WEIGHTS = 2**31 - 1  # kernels index one chip's weights with 32 bits
+
+
+def product(runtime: Runtime, weights: Matrix, x: Floats, transposed: bool) -> Floats:
+    plan = dense_plan(weights.shape, transposed=transposed)
+    return _dense(runtime, runtime.kernels.product, plan, weights, x)
+
+
+def fir(runtime: Runtime, taps: Matrix, signal: Floats, delays: int) -> Floats:
+    return _dense(runtime, runtime.kernels.fir, dense_plan(taps.shape, delays), taps, signal)
+
+
+def _dense(
+    runtime: Runtime, kernel: Callable[..., None], plan: Plan, weights: Matrix, x: Floats
+) -> Floats:
+    dtype = weights.dtype
+    x = x.astype(dtype, copy=False)
+    y = empty((max(len(x), weights.shape[0]), x.shape[1], plan.columns), dtype)
+    call = Call(matrix_step=step_of(weights.shape))
+    for chips in _populations(runtime, plan, y, weights.shape[0], plan.rows * plan.columns):
+        held = resident(runtime, weights) if chips is None else runtime.bind(weights.host[chips])
+
+        def start(call: Call, x: Any, y: Any, held: Any = held) -> None:
+            kernel(dtype, plan, call, x, held, y)
+
+        feed(runtime, start, call, share(x, chips), share(y, chips), plan.delays - 1)
+    return y
+
+
+def read(
+    runtime: Runtime, tiles: Tiles, x: Floats, stream: Stream, first: Count, delays: int
+) -> Reading:
+    if delays not in tiles.resident:
+        tiles.resident[delays] = read_plan(tiles, delays)
+    plan, table = tiles.resident[delays]
+    arrays = (tiles.matrix, tiles.variance, tiles.power, table)
+    stored = max(len(array) for array in arrays if array is not None)
+    x = x.astype(table.dtype, copy=False)
+    population = max(stored, len(x), len(stream.keys) if tiles.noisy else 1)
+    y = empty((population, x.shape[1], plan.columns), x.dtype)
+
+    # For each chip: its key, the number of its first vector, and the four counts of a `Reading`.
+    ledger = np.zeros((population, 6), np.uint64)
+    if tiles.noisy:
+        ledger[:, :1], ledger[:, 1] = np.ascontiguousarray(stream.keys).view(np.uint64), first
+    call = Call(0, 0, 0, 0, 0, 0, 0, *(0 if a is None else step_of(a.shape) for a in arrays))
+    each = max(plan.rows * plan.columns, table.shape[1])
+    for chips in _populations(runtime, plan, y, stored, each):
+        held: Sequence[Any] | None = tiles.resident.get(runtime) if chips is None else None
+        if held is None:
+            held = [None if a is None else runtime.bind(share(a, chips)) for a in arrays]
+            if chips is None:
+                tiles.resident[runtime] = held
+        counts = share(ledger, chips)
+        buffers = (*held, runtime.upload(counts, writable=True))
+
+        def start(call: Call, x: Any, y: Any, buffers: Any = buffers) -> None:
+            runtime.kernels.read(table.dtype, plan, call, x, *buffers, y)
+
+        feed(runtime, start, call, share(x, chips), share(y, chips), delays - 1)
+        counts[:] = runtime.download(buffers[-1], counts.shape, counts.dtype)
+    return Reading(y, *counts_of(ledger[:, 2:]))
+
+
+def _populations(
+    runtime: Runtime, plan: Plan, y: Floats, stored: int, each: int
+) -> Iterator[slice | None]:
+    """None if all the chips' weights fit on the device, and otherwise runs of chips that do."""
+    if plan.rows * plan.columns > _MOST_WEIGHTS:
+        raise Unfit(f"a kernel takes at most {_MOST_WEIGHTS:,} weights for each chip")
+    runtime.require(each * y.itemsize)
+    step = runtime.max_allocation // (each * y.itemsize)
+    if y.size and stored <= step:
+        yield None
+    elif y.size:
+        yield from (slice(chip, chip + step) for chip in range(0, stored, step))

@@ -1,0 +1,92 @@
+// FIR filters on a CPU. x is (chips or 1, lead + vectors, inputs), taps are (chips or 1, delays,
+// inputs, outputs) and y is (chips, vectors, outputs).
+//
+// A job is `span` groups of LANES instants on one chip. Its workspace holds a line for each input,
+// with the history before it, and then a line for each output. Lanes are neighbouring instants, so
+// a delay is an unaligned load. Those are slow, so each is used for several sums: for OUTPUTS
+// outputs, or with one output for the SHARED delays that lie LANES apart.
+
+#define OUTPUTS 4
+#define SHARED 4
+#define LONG_TILE 12  // groups in a register tile of one output; `span` is a multiple of it
+
+#define UNROLLED(i, n) _Pragma("unroll") for (int i = 0; i < (n); i++)
+
+INLINE void one_output(const Plan *p, global const real *now, int line, global const real *taps,
+                       global realv *out)
+{
+    const int delays = p->rows / p->inputs;
+    const long step = p->inputs * p->columns;
+    realv sums[LONG_TILE];
+    UNROLLED(g, LONG_TILE) sums[g] = 0;
+    for (int i = 0; i < p->inputs; i++, now += line, taps += p->columns) {
+        int k = 0;
+        for (; k + SHARED * LANES <= delays; k += (SHARED - 1) * LANES)
+#pragma unroll 1
+            for (const int end = k + LANES; k < end; k++) {
+                real tap[SHARED];
+                UNROLLED(m, SHARED) tap[m] = taps[(k + m * LANES) * step];
+                UNROLLED(h, LONG_TILE + SHARED - 1) {
+                    const realv past = LOAD(now - k + (h - (SHARED - 1)) * LANES);
+                    UNROLLED(m, SHARED) {
+                        const int g = h - (SHARED - 1) + m;
+                        if (g >= 0 && g < LONG_TILE)
+                            sums[g] = madd(past, tap[m], sums[g]);
+                    }
+                }
+            }
+#pragma unroll 1
+        for (; k < delays; k++) {
+            const real tap = taps[k * step];
+            UNROLLED(g, LONG_TILE) sums[g] = madd(LOAD(now - k + g * LANES), tap, sums[g]);
+        }
+    }
+    UNROLLED(g, LONG_TILE) out[g] = sums[g];
+}
+
+INLINE void several_outputs(const Plan *p, global const real *now, int line,
+                            global const real *taps, global realv *out, int span)
+{
+    realv sums[FIR_GROUPS][OUTPUTS];
+    UNROLLED(g, FIR_GROUPS) UNROLLED(j, OUTPUTS) sums[g][j] = 0;
+    for (int k = 0; k < p->rows / p->inputs; k++)
+#pragma unroll 1
+        for (int i = 0; i < p->inputs; i++, taps += p->columns)
+            UNROLLED(g, FIR_GROUPS) {
+                const realv past = LOAD(now + i * line - k + g * LANES);
+                UNROLLED(j, OUTPUTS) sums[g][j] = madd(past, taps[j], sums[g][j]);
+            }
+    UNROLLED(g, FIR_GROUPS) UNROLLED(j, OUTPUTS) out[j * span + g] = sums[g][j];
+}
+
+kernel ITEMS(1) void fir(Plan plan, Call call, global const real *x, global const real *matrix,
+                         global real *y, global realv *slots, global uint *tickets, int span)
+{
+    const Plan *p = &plan;
+    const int history = (p->rows / p->inputs + LANES - 2) / LANES, line = history + span;
+    const long runs = (call.vectors + span * LANES - 1) / (span * LANES);
+    slots += get_global_id(0) * ((size_t)p->inputs * line + p->columns * span);
+    global realv *out = slots + p->inputs * line;
+
+    EACH_JOB(index, call.chips * runs, tickets) {
+        const long chip = index / runs, first = index % runs * span * LANES;
+        const int groups = min((call.vectors - first + LANES - 1) / LANES, (long)span);
+        const int padded = (groups + LONG_TILE - 1) / LONG_TILE * LONG_TILE;
+        global const real *taps = OF(call, matrix, chip);
+        for (int g = -history; g < padded; g++)
+            gather(X_OF(call, chip), call.lead + call.vectors, p->inputs,
+                   call.lead + first + g * LANES, 0, p->inputs, slots + history + g, line);
+#define NOW ((global const real *)(slots + history + g))
+        int j = 0;
+        for (; j + OUTPUTS <= p->columns; j += OUTPUTS)
+            for (int g = 0; g < groups; g += FIR_GROUPS)
+                several_outputs(p, NOW, line * LANES, taps + j, out + j * span + g, span);
+        for (; j < p->columns; j++)
+            for (int g = 0; g < groups; g += LONG_TILE)
+                one_output(p, NOW, line * LANES, taps + j, out + j * span + g);
+        for (int g = 0; g < groups; g++)
+            scatter(out + g, span, Y_OF(call, chip), call.vectors, p->columns,
+                    first + g * LANES, 0, p->columns);
+    }
+    finish(tickets);
+}
