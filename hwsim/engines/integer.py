@@ -1,7 +1,7 @@
 """Integer words, and the rounding and overflow of a cast into one.
 
-An array of *codes* holds whole numbers exactly: as floats where the word has at most 53 bits,
-which lets BLAS multiply them, and otherwise as Python integers.
+An array of *codes* holds whole numbers exactly: as floats where those can, which lets BLAS
+multiply them, and otherwise as Python integers.
 """
 
 from dataclasses import dataclass
@@ -14,6 +14,8 @@ import numpy as np
 from hwsim.arrays import Bools, Count, Floats, Ints
 
 FLOAT_BITS = 53
+FAR = 2.0**500
+"""Every cast treats larger values as it treats this one, and no scaling takes it to infinity."""
 
 
 class Rounding(IntEnum):
@@ -72,10 +74,25 @@ def as_integers(codes: Ints, dtype: Any = object) -> Ints:
 
 
 def as_codes(integers: Ints, word: Word) -> Ints:
-    """Whole numbers that fit `word`, in the type that its codes are kept in."""
-    if word.width > FLOAT_BITS:
-        return as_integers(integers)
-    return integers if integers.dtype.kind == "f" else integers.astype(np.float64)
+    """Integers that fit `word`, as codes."""
+    if integers.dtype.kind == "f":
+        return integers
+    if word.width > FLOAT_BITS and integers.size and magnitude(integers) > 1 << FLOAT_BITS:
+        return integers.astype(object, copy=False)
+    return integers.astype(np.float32 if word.width <= 24 else np.float64)
+
+
+def magnitude(values: Ints) -> Any:
+    """The largest |value| as a Python number, or NaN. On small arrays `max` takes far longer."""
+    return max(values.item(values.argmax()), -values.item(values.argmin()))
+
+
+def scale(values: Floats, gain: Any, word: Word) -> Floats:
+    """`values * gain` in float64, ready to be rounded into `word`."""
+    steps: Floats = np.multiply(values, gain, dtype=np.float64)
+    if word.rounding is Rounding.AP_TRN and gain < 1:  # what underflows must keep its sign
+        return np.where(steps == 0, values, steps)
+    return steps
 
 
 def round_floats(values: Floats, mode: Rounding) -> Floats:
@@ -124,7 +141,7 @@ def drop_bits(integers: Ints, bits: int, mode: Rounding) -> Ints:
 def fit(whole: Ints, word: Word) -> tuple[Ints, Bools | None]:
     """Apply the overflow mode. Also returns which values overflowed, if any did."""
     low, high = word.low, word.high
-    if whole.size == 0 or (whole.min() >= low and whole.max() <= high):
+    if whole.size == 0 or low <= whole.item(whole.argmin()) <= whole.item(whole.argmax()) <= high:
         return whole, None
     beyond = (whole < low) | (whole > high)
     if word.overflow is Overflow.AP_WRAP:
@@ -144,13 +161,17 @@ def wrap(whole: Ints, word: Word) -> Ints:
 def quantise(steps: Floats, word: Word) -> tuple[Ints, Bools | None]:
     """Cast finite float64 values, in units of the lowest bit, to codes. See `fit`."""
     whole = round_floats(steps, word.rounding)
-    return fit(whole if word.width <= FLOAT_BITS else as_integers(whole), word)
+    if word.width <= FLOAT_BITS:
+        return fit(whole, word)
+    if whole.size == 0 or (word.signed and magnitude(whole) <= word.high):
+        return whole, None
+    return fit(as_integers(whole), word)
 
 
 def cast(codes: Ints, drop: int, word: Word) -> tuple[Ints, Bools | None]:
     """Cast codes that have `drop` more fraction bits than `word` has. See `fit`."""
     if codes.dtype.kind == "f":
-        return quantise(np.multiply(codes, 2.0**-drop, dtype=np.float64), word)
+        return quantise(scale(codes, 2.0**-drop, word), word)
     fitted, beyond = fit(drop_bits(as_integers(codes), drop, word.rounding), word)
     return as_codes(fitted, word), beyond
 

@@ -21,10 +21,13 @@ from hwsim.engines.integer import (
     as_integers,
     drop_bits,
     fit,
+    magnitude,
     tally,
 )
 from hwsim.engines.matrix import Matrix
 
+_PLAIN_WORTHWHILE = 1 << 21  # terms: below this, BLAS is done before a kernel has started
+_ROUNDED_WORTHWHILE = 1 << 14
 _AT_ONCE = 1 << 16  # terms that are worth forming in one step, rather than row by row
 
 
@@ -85,39 +88,54 @@ def accumulate(
     All are codes: `weights` (chips or 1, rows, columns), `x` (chips or 1, batch, rows / delays)
     and `start` (chips or 1, 1, columns).
     """
-    if _is_plain_sum(mac, weights, start):
-        return _plain_sum(mac, weights.host, x, start, delays), 0
-    return _term_by_term(mac, weights.host, x, start, delays)
+    most = _bound(mac, weights, start)
+    in_floats = most is not None and most <= 1 << FLOAT_BITS
+    chips, rows, columns = weights.shape
+    terms = max(chips, len(x)) * x.shape[1] * rows * columns
+    worthwhile = terms >= (_PLAIN_WORTHWHILE if in_floats else _ROUNDED_WORTHWHILE)
+    if terms and (runtime := engine.runtime(worthwhile)) is not None:
+        from hwsim.engines.opencl import integer
+
+        if (done := integer.accumulate(runtime, mac, weights, x, start, delays, most)) is not None:
+            return as_codes(done[0], mac.accumulator), done[1]
+    if most is None:
+        return _term_by_term(mac, weights.host, x, start, delays)
+    if in_floats:
+        dtype = np.float64 if weights.dtype.kind == "O" else weights.dtype
+    else:
+        dtype = np.int64 if max(most, mac.x.reach) < 1 << 63 else object
+    return _plain_sum(mac, as_integers(weights.host, dtype), x, start, delays), 0
 
 
-def _is_plain_sum(mac: Mac, weights: Matrix, start: Ints | None) -> bool:
-    """Whether these weights provably give the exact sum, and floats hold it."""
-    if not mac.lossless or weights.dtype.kind != "f" or mac.x.width > FLOAT_BITS:
-        return False
+def _bound(mac: Mac, weights: Matrix, start: Ints | None) -> int | None:
+    """A bound on every running sum, if these weights provably neither round nor overflow."""
     word = mac.accumulator
-    if not word.signed and (mac.x.signed or mac.w.signed):
-        return False
-    room = min(word.high, 1 << FLOAT_BITS) - (0 if start is None else int(np.abs(start).max()))
+    if not mac.lossless or (not word.signed and (mac.x.signed or mac.w.signed)):
+        return None
+    first = 0 if start is None else int(magnitude(start))
     unit = mac.x.reach << -(mac.drop + mac.product_drop)
-    if weights.shape[1] * mac.w.reach * unit <= room:
-        return True
-    if "heaviest column" not in weights.resident:
-        columns = np.abs(weights.host).sum(axis=1, dtype=np.float64)
-        weights.resident["heaviest column"] = int(columns.max())
-    return bool(weights.resident["heaviest column"] * unit <= room)
+    most = first + weights.shape[1] * mac.w.reach * unit
+    if most > min(word.high, 1 << 24) and weights.shape[1] * mac.w.reach < 1 << FLOAT_BITS:
+        if "heaviest column" not in weights.resident:
+            columns = np.abs(weights.host).sum(axis=1, dtype=np.float64)
+            weights.resident["heaviest column"] = max(int(magnitude(columns)), 1)
+        most = first + weights.resident["heaviest column"] * unit
+    return most if most <= word.high else None
 
 
 def _plain_sum(mac: Mac, weights: Ints, x: Ints, start: Ints | None, delays: int) -> Ints:
-    x = x.astype(weights.dtype, copy=False)
+    floats = weights.dtype.kind == "f"
+    wide = np.float64 if floats else object if weights.dtype.kind == "O" else np.int64
+    x = x.astype(weights.dtype, copy=False) if floats else as_integers(x, wide)
     if delays == 1:
         sums = x @ weights
     else:
         runs = batches(x, delays, len(x) * weights.shape[1])
         sums = np.concatenate([run @ weights for _, run in runs], axis=1)
     if shift := mac.drop + mac.product_drop:
-        sums = np.multiply(sums, 2.0**-shift, dtype=np.float64)
+        sums = sums.astype(wide, copy=False) * (1 << -shift)
     if start is not None:
-        sums = sums + start.astype(np.float64, copy=False)
+        sums = sums + as_integers(start, wide)
     return as_codes(sums, mac.accumulator)
 
 

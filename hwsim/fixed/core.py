@@ -1,18 +1,25 @@
-"""The datapath that scaled and exact formats share: inputs, accumulators, outputs."""
+"""The datapath that scaled and exact formats share.
+
+Codes pass through `Memory.load`, `_inputs`, `_sums` and `_outputs`, one for each fault site. All
+four are on the host, so what happens there is the same on both engines.
+"""
 
 from abc import abstractmethod
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from hwsim.arrays import Bools, Floats, Ints
+from hwsim.arrays import Bools, Count, Floats, Ints
 from hwsim.engines.dense import delay_line
 from hwsim.engines.integer import Word, tally
+from hwsim.engines.integer_convert import convert
 from hwsim.engines.integer_mac import Mac, accumulate
 from hwsim.engines.matrix import Matrix
+from hwsim.fixed.activation import Unit
 from hwsim.fixed.design import Fixed
-from hwsim.fixed.memory import Memory, Register
+from hwsim.fixed.memory import Memory, Register, tamed
 from hwsim.substrate import Core, Slot
+from hwsim.substrate.thresholds import Curve
 
 
 class Path(NamedTuple):
@@ -22,58 +29,74 @@ class Path(NamedTuple):
     output: Word
 
 
-class Trace(NamedTuple):
-    """The codes at each stage of a read, and its result in the caller's units."""
+class Scaling(NamedTuple):
+    """What the codes of one direction stand for. Each factor is a number or (chips, 1, 1)."""
 
-    inputs: Ints
-    sums: Ints
-    outputs: Ints
-    values: Floats
+    input_gain: Any
+    """From an input to its code."""
+    start: Ints | None
+    """(chips or 1, 1, columns): the bias, as codes of the accumulator."""
+    output_gain: Any
+    """From a sum's code to an output's."""
+    output_step: Any
+    """From an output's code to its value."""
+
+
+class Read(NamedTuple):
+    """What one call asks for."""
+
+    back: bool = False
+    where: Floats | None = None
+    delays: int = 1
+    columns: slice | None = None
 
 
 class FixedCore(Core):
-    """Weights in a memory of integer words. Subclasses say how values become codes."""
+    """Weights in a memory of integer words. Subclasses say what the codes stand for."""
 
-    paths: list[Path]
-    """Forward, then backward."""
-    step: Floats
-    """(chips or 1, 1, 1): the weight that the lowest code stands for."""
+    step: Any
+    """The weight that the lowest bit stands for: a number, or (chips, 1, 1)."""
+    unit: Unit
 
     def __init__(self, design: Fixed, slot: Slot, paths: list[Path], guard_bits: int) -> None:
         super().__init__(slot)
-        self.design, self.paths = design, paths
-        word = paths[0].mac.w
-        terms = slot.rows, slot.columns
-        carrier = np.result_type(*(p.mac.carrier(n) for p, n in zip(paths, terms, strict=True)))
-        register = Register(slot, word, design.update, guard_bits, "weight")
-        self.memory = Memory(slot, word, register, carrier)
+        self.design = design
+        self.paths = paths
+        """Forward, then backward."""
+        forward, backward = (path.mac for path in paths)
+        carrier = np.result_type(forward.carrier(slot.rows), backward.carrier(slot.columns))
+        register = Register(slot, forward.w, design.update, guard_bits, "weight")
+        self.memory = Memory(slot, register, carrier)
+        self._broken_bias: Bools | None = None
 
     @abstractmethod
-    def _trace(
-        self, x: Floats, back: bool, where: Floats | None, delays: int, columns: slice | None
-    ) -> Trace:
-        """Read finite inputs, through all the columns or through some."""
+    def scaling(self, back: bool = False) -> Scaling | None:
+        """The fixed scales of one direction, if it has any."""
 
     @abstractmethod
     def _rounded(self, x: Floats, back: bool, where: Bools | None) -> Floats:
-        """A signal as the update unit gets it. NaN stays NaN."""
+        """A signal as the input registers hold it. What is not finite stays so."""
 
     def forward(self, x: Floats, where: Bools | None = None, delays: int = 1) -> Floats:
         self.count("forward_reads", x.shape[1], where)
-        return self._read(x, False, where, delays)
+        return self._read(x, Read(False, where, delays))
 
     def backward(self, d: Floats, where: Bools | None = None) -> Floats:
         self.count("backward_reads", d.shape[1], where)
-        return self._read(d, True, where)
+        return self._read(d, Read(True, where))
 
     def column(self, x: Floats, index: int, where: Floats | None = None) -> Floats:
         self.count("column_reads", x.shape[1], where)
-        return self._read(x, False, where, 1, slice(index, index + 1 or None))
+        return self._read(x, Read(False, where, 1, slice(index, index + 1 or None)))
 
-    def trace(self, x: Floats, delays: int = 1) -> Trace:
-        """`forward` of finite inputs, with the codes on the way."""
+    def trace(self, x: Floats, delays: int = 1) -> tuple[Ints, Ints, Ints]:
+        """The codes of the inputs, sums and outputs of `forward`, where the scales are fixed."""
+        scaling, read = self.scaling(), Read(delays=delays)
+        assert scaling is not None
         self.count("forward_reads", x.shape[1])
-        return self._trace(x, False, None, delays, None)
+        inputs = self._inputs(tamed(x)[0], scaling.input_gain, read)
+        sums = self._sums(inputs, scaling.start, read)
+        return inputs, sums, self._outputs(sums, scaling.output_gain, None, read)
 
     def update(
         self,
@@ -85,18 +108,25 @@ class FixedCore(Core):
     ) -> None:
         self.count("updates", 1, where)
         self.count("update_vectors", x.shape[1], where)
-        memory = self.memory
+        register = self.memory.register
         with np.errstate(invalid="ignore", over="ignore"):
             rows = self._rounded(x, False, where).swapaxes(1, 2)
             errors = self._rounded(d, True, where) * (rate / self.step)
             change = rows * errors if x.shape[1] == 1 else rows @ errors
             if decay is not None:
-                change = change - decay * memory.held
-            self._store(memory.register.add(memory.held, change, where), None)
+                change = change - decay * register.held
+            new = register.plus(change, where)
+            if register.forgets:
+                vanished = (new == register.held) & (change != 0)
+                mask = self.slot.mask
+                self._note("vanished_steps", vanished if mask is None else vanished & mask, where)
+            self._store(new, None)
 
     def write(self, weights: Floats, cells: Bools | None = None) -> None:
         self.count_cells("weight_writes", cells)
-        self._store(weights / self.step, cells)
+        safe, broken = tamed(weights)
+        steps = np.divide(safe, self.step, dtype=np.float64)
+        self._store(steps if broken is None else np.where(broken, np.nan, steps), cells)
 
     def read(self) -> Floats:
         weights: Floats = self.memory.codes.host.astype(np.float64) * self.step
@@ -104,7 +134,20 @@ class FixedCore(Core):
         return weights if lost is None else np.where(lost, np.nan, weights)
 
     def intended(self) -> Floats:
-        return self.memory.held * self.step
+        weights: Floats = self.memory.register.held * self.step
+        return weights
+
+    def activate(self, curve: Curve, u: Floats) -> Floats:
+        self.count("activations", u.shape[1] * u.shape[2])
+        if self.unit.serves(curve):
+            self._note("activations_out_of_range", np.abs(u) > self.unit.range, None)
+        y, beyond = self.unit(curve, u)
+        self._note("clipped_outputs", beyond, None)
+        return y
+
+    def maxmin(self, x: Floats, transposed: bool = False) -> Floats:
+        with np.errstate(invalid="ignore"):
+            return super().maxmin(self._rounded(x, False, None), transposed)
 
     def sites(self) -> dict[str, tuple[int, ...]]:
         rows, columns, (mac, output) = self.slot.rows, self.slot.columns, self.paths[0]
@@ -115,8 +158,8 @@ class FixedCore(Core):
             "output_bit": (columns, output.width),
         }
 
-    def events(self) -> dict[str, object]:  # type: ignore[override]
-        return {"accumulator_overflows": 0} | super().events()
+    def events(self) -> dict[str, Count]:
+        return {"accumulator_overflows": 0, **super().events()}
 
     def release(self) -> None:
         self.memory.release()
@@ -124,43 +167,60 @@ class FixedCore(Core):
     def _store(self, steps: Floats, cells: Bools | None) -> None:
         self._note("clipped_weights", self.memory.store(steps, cells), None)
 
+    def _within_bound(self, steps: Floats, cells: Bools | None) -> Floats:
+        """Clip weights at a bound that is not the end of their word's range."""
+        if self.slot.bound is None:
+            return steps
+        limit = self.slot.bound / self.step
+        beyond = (np.abs(steps) > limit) & np.isfinite(steps)
+        if not beyond.any():
+            return steps
+        self.count_cells("clipped_weights", beyond if cells is None else beyond & cells)
+        return np.where(beyond, np.copysign(limit, steps), steps)
+
     def _note(self, event: str, flags: Bools | None, where: Floats | None) -> None:
         if flags is not None:
-            self.count(event, tally(flags), where)
+            self._add(event, tally(flags), where)
 
-    def _read(
-        self,
-        x: Floats,
-        back: bool,
-        where: Floats | None,
-        delays: int = 1,
-        columns: slice | None = None,
-    ) -> Floats:
-        lost = self.memory.lost
-        # A sum of squares is finite only if every value is, and BLAS finds it fastest.
-        if not np.vdot(x, x) < np.inf:
-            broken = ~np.isfinite(x)
-            vectors = delay_line(broken.any(axis=2, keepdims=True), delays)
-            spoilt = vectors.any(axis=2, keepdims=True)
-            x, lost = np.where(broken, 0, x), spoilt if lost is None else spoilt | lost
-        y = self._trace(x, back, where, delays, columns).values
-        return y if lost is None else np.where(lost, np.nan, y)
+    def _add(self, event: str, n: Count, where: Floats | None) -> None:
+        if not isinstance(n, int) or n:
+            self.count(event, n, where)
 
-    def _sums(
-        self,
-        codes: Ints,
-        start: Ints | None,
-        back: bool,
-        where: Floats | None,
-        delays: int,
-        columns: slice | None,
-    ) -> Ints:
-        weights = self.memory.transposed if back else self.memory.codes
-        if columns is not None:
-            weights = Matrix(weights.host[..., columns])
-            start = None if start is None else start[..., columns]
-        mac = self.paths[back].mac
-        sums, overflows = accumulate(self.slot.engine, mac, weights, codes, start, delays)
-        if not isinstance(overflows, int) or overflows:
-            self.count("accumulator_overflows", overflows, where)
+    def _read(self, x: Floats, read: Read) -> Floats:
+        x, broken = tamed(x)
+        y = self._values(x, read)
+        if broken is not None:
+            vectors = delay_line(broken.any(axis=2, keepdims=True), read.delays)
+            y = np.where(vectors.any(axis=2, keepdims=True), np.nan, y)
+        if self._broken_bias is not None and not read.back:
+            y = np.where(self._broken_bias[..., read.columns or slice(None)], np.nan, y)
+        return y if self.memory.lost is None else np.where(self.memory.lost, np.nan, y)
+
+    def _values(self, x: Floats, read: Read) -> Floats:
+        scaling = self.scaling(read.back)
+        assert scaling is not None
+        sums = self._sums(self._inputs(x, scaling.input_gain, read), scaling.start, read)
+        return self._outputs(sums, scaling.output_gain, scaling.output_step, read)
+
+    def _inputs(self, x: Floats, gain: Any, read: Read) -> Ints:
+        """The site `input_bit`."""
+        codes, clipped = convert(self.slot.engine, x, gain, self.paths[read.back].mac.x)
+        self._add("clipped_inputs", clipped, read.where)
+        return codes
+
+    def _sums(self, codes: Ints, start: Ints | None, read: Read) -> Ints:
+        """The site `accumulator_bit`."""
+        weights = self.memory.transposed if read.back else self.memory.codes
+        if read.columns is not None:
+            weights = Matrix(weights.host[..., read.columns])
+            start = None if start is None else start[..., read.columns]
+        mac = self.paths[read.back].mac
+        sums, overflows = accumulate(self.slot.engine, mac, weights, codes, start, read.delays)
+        self._add("accumulator_overflows", overflows, read.where)
         return sums
+
+    def _outputs(self, sums: Ints, gain: Any, step: Any, read: Read) -> Floats:
+        """The site `output_bit`. Without a `step`, the result is codes."""
+        y, clipped = convert(self.slot.engine, sums, gain, self.paths[read.back].output, step)
+        self._add("clipped_outputs", clipped, read.where)
+        return y

@@ -10,7 +10,7 @@ from hwsim.errors import InputError
 from hwsim.fixed.formats import Format
 from hwsim.substrate import Core, Hardware, Slot
 from hwsim.substrate.description import Description
-from hwsim.substrate.quantities import Whole
+from hwsim.substrate.quantities import Number, Whole
 
 
 def _spelt_out(text: Any) -> str:
@@ -20,8 +20,8 @@ def _spelt_out(text: Any) -> str:
 FormatText = Annotated[str, BeforeValidator(_spelt_out)]
 Bits = Annotated[Whole, Field(ge=2, le=32)]
 
-IDEAL_BITS = 24
 _SCALED = ("bits", "input_bits", "weight_bits", "accumulator_bits", "output_bits")
+_SCALED += ("scales", "unsigned_inputs", "input_percentile")
 _EXACT = ("input", "weight", "accumulator", "output", "product", "bias", "error")
 
 
@@ -33,6 +33,32 @@ class Update(Description):
     The default is 16 with `bits`, and 0 with exact formats."""
     rounding: Literal["nearest", "truncate", "stochastic"] | None = None
     """How a step is rounded into the weight and its guard bits. By default, as the weight is."""
+
+
+class Activation(Description):
+    """The unit that computes threshold functions."""
+
+    unit: Literal["table", "piecewise-linear"] | None = None
+    """A lookup table, or straight lines between entries. By default the function is exact.
+    `linear`, `relu`, `ramp` and `step` need only comparators, and use neither."""
+    entries: Annotated[Whole, Field(ge=2, le=1 << 20)] | None = None
+    """The entries of a table, 1,024 by default, or the number of straight lines, 16 by default."""
+    range: Annotated[Number, Field(gt=0)] | None = None
+    """The unit covers inputs from minus this to plus this, 8 by default."""
+    index: Literal["nearest", "floor", "toward-zero"] | None = None
+    """Which entry of a table an input reads. The default is the nearest."""
+    format: FormatText | None = None
+    """The format of entries and results. By default the exact `output` format, and with `bits`
+    none: the next array rounds them."""
+
+    @model_validator(mode="after")
+    def _check_unit(self) -> Self:
+        for key in ("entries", "range", "index"):
+            if self.unit is None and getattr(self, key) is not None:
+                raise InputError(f'{key} needs a unit: "table" or "piecewise-linear"')
+        if self.index is not None and self.unit != "table":
+            raise InputError("index: only a table has one")
+        return self
 
 
 class Fixed(Hardware):
@@ -50,6 +76,12 @@ class Fixed(Hardware):
     accumulator_bits: Annotated[Whole, Field(ge=2, le=128)] | None = None
     """The width of an accumulator that adds whole products of scaled codes, and saturates at
     each term. By default it is too wide to overflow."""
+    scales: Literal["real", "power-of-two"] | None = None
+    """Whether scales are any number, as by default, or only move the binary point."""
+    unsigned_inputs: bool | None = None
+    """Spend no bit of an input on its sign. Negative inputs are clipped to 0, and counted."""
+    input_percentile: Annotated[Number, Field(gt=0, le=100)] | None = None
+    """The percentile of the calibration data's |x| that is full scale. By default, the largest."""
 
     input: FormatText | None = None
     """The exact format of inputs, such as `"ap_fixed<8,3,AP_RND,AP_SAT>"`. Nothing is scaled."""
@@ -68,6 +100,8 @@ class Fixed(Hardware):
 
     update: Update = Field(default_factory=Update)
     """How a learning step reaches the weights."""
+    activation: Activation = Field(default_factory=Activation)
+    """The unit that computes threshold functions."""
 
     FAULT_SITES: ClassVar[Mapping[str, str]] = {
         "stuck_low": "weight_bit",
@@ -96,12 +130,6 @@ class Fixed(Hardware):
     @property
     def needs_ranges(self) -> bool:
         return not self.exact
-
-    def width(self, of: Literal["input", "weight", "output"]) -> int:
-        """The bits of one input, weight or calibrated output."""
-        if self.exact:
-            return Format.parse(getattr(self, of) or self.accumulator or self.input or "").width
-        return getattr(self, f"{of}_bits") or self.bits or IDEAL_BITS
 
     def core(self, slot: Slot, weights: Floats, bias: Floats | None) -> Core:
         from hwsim.fixed.exact import ExactCore

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hwsim.arrays import Bools, Floats, Ints
-from hwsim.engines.integer import Overflow, Rounding, Word, as_integers, cast, quantise
+from hwsim.engines.integer import FAR, Overflow, Rounding, Word, as_integers, cast, quantise, scale
 from hwsim.errors import InputError, unknown
 from hwsim.substrate import checks
 
@@ -93,14 +93,14 @@ class Format(Word):
 
     def quantise(self, values: Floats) -> tuple[Ints, Bools | None]:
         """`encode` without its checks: the engines' codes, and which values overflowed."""
-        if self.fraction > 0:
-            # From here up the low bits are all zero, and the scaling could reach infinity.
-            far = 2.0 ** (self.integer + 64)
-            values = np.minimum(np.maximum(values, -far, dtype=np.float64), far)
-        steps = np.multiply(values, 2.0**self.fraction, dtype=np.float64)
-        if self.fraction < 0:  # a value that underflows must keep its sign, for AP_TRN
-            steps = np.where(steps == 0, values, steps)
-        return quantise(steps, self)
+        near = np.clip(values.astype(np.float64, copy=False), -FAR, FAR)
+        return quantise(scale(near, 2.0**self.fraction, self), self)
+
+    def round(self, values: Floats) -> tuple[Floats, Bools | None]:
+        """`values` on this format's grid, and which overflowed. What is not finite becomes NaN."""
+        finite = np.isfinite(values)
+        codes, beyond = self.quantise(np.where(finite, values, 0))
+        return np.where(finite, codes.astype(np.float64, copy=False) * self.step, np.nan), beyond
 
     def checked(self, codes: Any, what: str) -> Ints:
         """A user's raw `codes` as Python integers, if this format has them all."""

@@ -6,7 +6,16 @@ import numpy as np
 
 from hwsim.arrays import Bools, Count, Floats, Ints
 from hwsim.engines import random
-from hwsim.engines.integer import Rounding, Word, as_integers, quantise, round_floats, wrap
+from hwsim.engines.integer import (
+    FAR,
+    Rounding,
+    Word,
+    as_integers,
+    magnitude,
+    quantise,
+    round_floats,
+    wrap,
+)
 from hwsim.engines.matrix import Matrix
 from hwsim.errors import InputError
 from hwsim.fixed.design import Update
@@ -16,25 +25,49 @@ _ROUNDINGS = {"nearest": Rounding.AP_RND_CONV, "truncate": Rounding.AP_TRN}
 _AHEAD = 1 << 15  # draws made in advance, since a call to the generator costs as much as these
 
 
+def tamed(values: Floats) -> tuple[Floats, Bools | None]:
+    """`values` made safe to cast, and which of them were not finite, if any."""
+    if values.size == 0 or magnitude(values) < FAR:
+        return values, None
+    broken = ~np.isfinite(values)
+    safe = np.where(broken, 0, values).astype(np.float64).clip(-FAR, FAR)
+    return safe, broken if broken.any() else None
+
+
 class Register:
-    """Rounds learning steps to the lowest guard bit. Values are in units of the lowest code."""
+    """Words with guard bits below them. Values are in units of the word's lowest bit."""
 
     def __init__(self, slot: Slot, word: Word, update: Update, guard_bits: int, name: str) -> None:
+        self.word = word
         self.guard_bits = guard_bits if update.guard_bits is None else update.guard_bits
+        self.held: Floats = np.zeros((1, 1, 1))
+        self.broken: Bools | None = None
+        """The words that were given something that is not a number. `held` is NaN there."""
         self._mode = _ROUNDINGS.get(update.rounding or "", word.rounding)
         self._keys = slot.keys.of(f"{name} rounding") if update.rounding == "stochastic" else None
         self._steps: Count = 0
         self._ahead: tuple[int, Floats] = (0, np.empty((0, 0, 0)))
 
-    def load(self, steps: Floats, codes: Ints, beyond: Bools | None) -> Floats:
-        """What the register holds after `steps` was written, and became `codes`."""
-        if self.guard_bits == 0:
-            return codes.astype(np.float64)
-        return steps if beyond is None else np.where(beyond, codes.astype(np.float64), steps)
+    @property
+    def forgets(self) -> bool:
+        """Whether a step that is too small for the word leaves no trace."""
+        return self.guard_bits == 0 and self._keys is None
 
-    def add(self, held: Floats, change: Floats, where: Bools | None) -> Floats:
-        """`held + change`, rounded."""
-        fine = (held + change) * 2.0**self.guard_bits
+    def store(self, values: Floats) -> tuple[Ints, Bools | None]:
+        """Hold `values`. Returns the words' codes, and which overflowed."""
+        values, self.broken = tamed(values)
+        codes, beyond = quantise(values, self.word)
+        if self.guard_bits == 0:
+            values = codes.astype(np.float64, copy=False)
+        elif beyond is not None:
+            values = np.where(beyond, codes.astype(np.float64, copy=False), values)
+        self.held = values if self.broken is None else np.where(self.broken, np.nan, values)
+        return codes, beyond
+
+    def plus(self, change: Floats, where: Bools | None) -> Floats:
+        """`held + change`, rounded to the lowest guard bit, on the chips that `where` picks."""
+        fine = self.held + change
+        fine *= 2.0**self.guard_bits
         if self._keys is None:
             fine = round_floats(fine, self._mode)
         else:
@@ -42,9 +75,10 @@ class Register:
             fine = whole + (self._draws(fine[0].size).reshape(-1, *fine.shape[1:]) < fine - whole)
             self._steps = self._steps + (1 if where is None else where.astype(np.int64))
         fine *= 2.0**-self.guard_bits
-        return fine if where is None else np.where(where[:, None, None], fine, held)
+        return fine if where is None else np.where(where[:, None, None], fine, self.held)
 
     def _draws(self, n: int) -> Floats:
+        """Each chip's next `n` uniform numbers. A chip that sat a step out has not used its own."""
         assert self._keys is not None
         first, block = self._ahead
         if not isinstance(self._steps, int):
@@ -58,48 +92,42 @@ class Register:
 
 
 class Memory:
-    """Words on every chip. Values come and go in units of the lowest code."""
+    """An array's weights on every chip: its registers, and the codes that the multipliers see."""
 
-    def __init__(self, slot: Slot, word: Word, register: Register, carrier: Any) -> None:
-        self.slot, self.word, self.register, self._carrier = slot, word, register, carrier
-        self._stuck = slot.defects.stuck_bits((slot.rows, slot.columns), word.width)
-        if self._stuck is not None and word.width > 62:
-            raise InputError(
-                f"faults: stuck bits need weights of at most 62 bits, not {word.width}"
-            )
-        self.held = np.zeros((1, slot.rows, slot.columns))
-        """The registers, guard bits included, as if no bit were stuck."""
-        self.codes = Matrix(self.held)
-        """What the multipliers see."""
+    def __init__(self, slot: Slot, register: Register, carrier: Any) -> None:
+        self.slot, self.register, self.word, self._carrier = slot, register, register.word, carrier
+        self._shape = slot.rows, slot.columns
+        if self.word.width > 62 and slot.defects.stuck((1,), 0) is not None:
+            raise InputError("faults: stuck bits need weights of at most 62 bits")
+        self._stuck = slot.defects.stuck_bits(self._shape, self.word.width)
+        self.codes = Matrix(register.held)
         self.lost: Bools | None = None
-        """(chips or 1, 1, 1): the chips that were given a weight that is not a number."""
+        """(chips or 1, 1, 1): the chips with a weight that is not a number."""
         self._transposed: Matrix | None = None
 
-    def store(self, steps: Floats, cells: Bools | None = None) -> Bools | None:
-        """Cast `steps` into the `cells`, or into all. Returns which of them overflowed."""
+    def store(self, values: Floats, cells: Bools | None = None) -> Bools | None:
+        """Cast `values` into the `cells`, or into all. Returns which of them overflowed."""
         if self.slot.mask is not None:
-            steps = np.where(self.slot.mask, steps, 0)
+            values = np.where(self.slot.mask, values, 0)
         if cells is not None:
-            steps = np.where(cells, steps, self.held)
-        if steps.shape[1:] != self.held.shape[1:]:
-            steps = np.broadcast_to(steps, (len(steps), *self.held.shape[1:]))
-        self.lost, broken = None, None
-        if not np.vdot(steps, steps) < np.inf and (broken := ~np.isfinite(steps)).any():
-            self.lost, steps = broken.any(axis=(1, 2), keepdims=True), np.where(broken, 0, steps)
-        codes, beyond = quantise(steps, self.word)
-        self.held = self.register.load(steps, codes, beyond)
-        if self.lost is not None:
-            self.held = np.where(broken, np.nan, self.held)
+            values = np.where(cells, values, self.register.held)
+        if values.shape[1:] != self._shape:
+            values = np.broadcast_to(values, (len(values), *self._shape))
+        codes, beyond = self.register.store(values)
+        broken = self.register.broken
+        self.lost = None if broken is None else broken.any(axis=(1, 2), keepdims=True)
         self.load(codes)
         return beyond
 
     def load(self, codes: Ints) -> None:
-        """Give the multipliers new codes. Every fault of a weight's bits strikes here."""
+        """Give the multipliers new codes. This is the site `weight_bit`."""
         if self._stuck is not None:
             low, high = (mask.view(np.int64) for mask in self._stuck)
             codes = wrap(as_integers(codes, np.int64) & ~low | high, self.word)
             if self.slot.mask is not None:
                 codes = np.where(self.slot.mask, codes, 0)
+        if self._carrier.kind == "O":
+            codes = as_integers(codes)
         self.codes.replace(codes.astype(self._carrier, order="C", copy=False))
         self._transposed = None
 

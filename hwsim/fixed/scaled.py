@@ -1,56 +1,103 @@
-"""Arrays of `bits`-bit integers, each with a scale that is fitted to its layer."""
+"""Arrays of `bits`-bit integers, with scales that are fitted to each layer."""
+
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from hwsim.arrays import Bools, Floats, Ints
+from hwsim.arrays import Bools, Floats
 from hwsim.engines.dense import batches
-from hwsim.engines.integer import Overflow, Rounding, Word, as_codes, fit, quantise
+from hwsim.engines.integer import FAR, Overflow, Rounding, Word, magnitude, quantise
 from hwsim.engines.integer_mac import Mac
-from hwsim.fixed.core import FixedCore, Path, Trace
+from hwsim.fixed.activation import Unit
+from hwsim.fixed.core import FixedCore, Path, Read, Scaling
 from hwsim.fixed.design import Fixed
+from hwsim.fixed.memory import tamed
 from hwsim.substrate import Ranges, Slot
 from hwsim.substrate.core import full_scale, whole_chips
 
+IDEAL_BITS = 24
+GUARD_BITS = 16
 MULTIPLIER_BITS = 8
-_TINY = 1e-290  # stands in for the peak of a vector of zeros
+"""A sum becomes an output by a multiplier of this width and a shift, so RTL can do the same."""
+_TINY = 1 / FAR  # stands in for the peak of a vector of zeros
 
 
-def _word(width: int) -> Word:
-    return Word(width, True, Rounding.AP_RND_CONV, Overflow.AP_SAT_SYM)
+def _word(design: Fixed, width: int | None) -> Word:
+    return Word(width or design.bits or IDEAL_BITS, True, Rounding.AP_RND_CONV, Overflow.AP_SAT_SYM)
 
 
-def _path(design: Fixed, terms: int) -> Path:
-    x, w = _word(design.width("input")), _word(design.width("weight"))
-    wide = max(x.width + w.width + terms.bit_length(), 32)
-    accumulator = Word(design.accumulator_bits or wide, overflow=Overflow.AP_SAT)
-    return Path(Mac(x, w, accumulator), _word(design.width("output")))
+def _path(design: Fixed, terms: int, unsigned: bool | None) -> Path:
+    x, w = _word(design, design.input_bits), _word(design, design.weight_bits)
+    # The spare bits are for the bias too. They give int8 its usual 32, and int16 its 48.
+    wide = max(x.width + w.width + max(terms.bit_length() + 1, 16), 32)
+    accumulator = Word(design.accumulator_bits or wide, True, x.rounding, Overflow.AP_SAT)
+    mac = Mac(replace(x, signed=not unsigned), w, accumulator)
+    return Path(mac, _word(design, design.output_bits))
+
+
+def _leading_bits(gain: Any, bits: int) -> Any:
+    """`gain`, rounded down to so many significant bits."""
+    mantissa, exponent = np.frexp(gain)
+    return np.ldexp(np.floor(np.ldexp(mantissa, bits)), exponent - bits)
+
+
+def _lean(values: Floats) -> Any:
+    """A factor for each chip, as a number if they share it: tiny calls feel the difference."""
+    return values.item() if values.size == 1 else values
 
 
 class ScaledCore(FixedCore):
-    """Symmetric integer arithmetic, as inference accelerators do it."""
+    """Symmetric integer arithmetic, as inference accelerators do it.
+
+    Calibration fixes the scales of inputs and outputs. Without it, and while an array learns,
+    each vector is scaled by its own peak, and the result is the whole sum.
+    """
 
     def __init__(self, design: Fixed, slot: Slot, weights: Floats, bias: Floats | None) -> None:
-        paths = [_path(design, slot.rows), _path(design, slot.columns)]
-        super().__init__(design, slot, paths, guard_bits=16)
-        self.step = np.full((1, 1, 1), (slot.bound or 1.0) / self.memory.word.high)
-        self._peaks: list[tuple[Floats, Floats] | None] = [None, None]
-        self._bias = None if bias is None else bias[:, None].copy()
+        paths = [
+            _path(design, slot.rows, design.unsigned_inputs),
+            _path(design, slot.columns, None),
+        ]
+        super().__init__(design, slot, paths, GUARD_BITS)
+        self.unit = Unit(design.activation, None)
+        self._shifts_only = design.scales == "power-of-two"
+        self.step = 1 / self._gain(slot.bound or 1.0, self.memory.word)
+        self._peaks: list[tuple[Any, Any] | None] = [None, None]
+        self._scalings: list[Scaling | None] = [None, None]
+        self.bias = None if bias is None else bias[:, None].copy()
+        """(chips or 1, 1, columns), before it is rounded to start the accumulators."""
         self.write(weights)
+
+    def scaling(self, back: bool = False) -> Scaling | None:
+        return self._scalings[back]
 
     def write(self, weights: Floats, cells: Bools | None = None) -> None:
         if self.slot.bound is None and (afresh := whole_chips(cells)) is not False:
             kept = weights if self.slot.mask is None else np.where(self.slot.mask, weights, 0)
-            self.step = np.where(afresh, full_scale(kept) / self.memory.word.high, self.step)
+            peak = full_scale(tamed(kept)[0]).astype(np.float64)
+            step = 1 / self._gain(np.maximum(peak, _TINY), self.memory.word)
+            self.step = _lean(np.where(afresh, step, self.step))
+            self._fix_scales()
         super().write(weights, cells)
 
     def read_bias(self) -> Floats | None:
-        return None if self._bias is None else self._bias[:, 0]
+        if (scaling := self._scalings[0]) is None or scaling.start is None:
+            return None if self.bias is None else self.bias[:, 0]
+        bias: Floats = scaling.start.astype(np.float64) * (self.step / scaling.input_gain)
+        broken = self._broken_bias
+        return (bias if broken is None else np.where(broken, np.nan, bias))[:, 0]
 
     def write_bias(self, bias: Floats, where: Bools | None = None) -> None:
         new = bias[:, None].astype(np.float64)
-        if where is not None and self._bias is not None:
-            new = np.where(where[:, None, None], new, self._bias)
-        self._bias = new
+        if where is not None and self.bias is not None:
+            new = np.where(where[:, None, None], new, self.bias)
+        self.bias = new
+        self._fix_scales()
+
+    def update_bias(self, d: Floats, rate: float, where: Bools | None = None) -> None:
+        assert self.bias is not None
+        self.write_bias(self.bias[:, 0] + rate * d.sum(axis=1), where)
 
     def calibrate(
         self, forward: Ranges | None, backward: Ranges | None, expected: Floats | None = None
@@ -59,46 +106,79 @@ class ScaledCore(FixedCore):
             if expected is not None:
                 self._peaks[back] = None
             elif ranges is not None:
-                peaks = (ranges.magnitude(), ranges.output_peak)
-                x, y = (np.where(peak > 0, peak, 1.0)[:, None, None] for peak in peaks)
+                # A percentile of sparse data can be 0, and so can the peak of a silent layer.
+                x, peak = ranges.magnitude(self.design.input_percentile or 100), ranges.magnitude()
+                peaks = (np.where(x > 0, x, peak), ranges.output_peak)
+                x, y = (_lean(np.where(p > 0, p, 1.0)[:, None, None]) for p in peaks)
                 self._peaks[back] = x, y
+        if expected is not None and self.slot.bound is None:
+            weights = self.intended()
+            step = 1 / self._gain(full_scale(expected), self.memory.word)
+            self.step = _lean(np.maximum(step, self.step))
+            self._store(weights / self.step, None)
+        self._fix_scales()
 
-    def _trace(
-        self, x: Floats, back: bool, where: Floats | None, delays: int, columns: slice | None
-    ) -> Trace:
-        (mac, output), peaks = self.paths[back], self._peaks[back]
-        bias = None if back else self._bias
-        if peaks is None:
-            if delays > 1:
-                runs = batches(x, delays, len(x) * self.slot.rows)
-                traces = [self._trace(run, back, where, 1, None) for _, run in runs]
-                return Trace(*(np.concatenate(part, axis=1) for part in zip(*traces, strict=True)))
-            codes, step = self._by_vector(x, back)
-            sums = self._sums(codes, None, back, where, 1, columns)
-            y = sums.astype(np.float64) * (step * self.step)
-            return Trace(
-                codes, sums, sums, y if bias is None else y + bias[..., columns or slice(None)]
-            )
-        step = peaks[0] / mac.x.high
-        unit = step * self.step
-        codes, beyond = quantise(x / step, mac.x)
-        self._note("clipped_inputs", beyond, where)
-        start = (
-            None
-            if bias is None
-            else as_codes(fit(np.rint(bias / unit), mac.accumulator)[0], mac.accumulator)
-        )
-        sums = self._sums(codes, start, back, where, delays, columns)
-        gain = unit * output.high / peaks[1]
-        outputs, beyond = quantise(sums.astype(np.float64) * gain, output)
-        self._note("clipped_outputs", beyond, where)
-        return Trace(codes, sums, outputs, outputs * (unit / gain))
+    def hold(self, state: Floats, span: float | None = None) -> Floats:
+        state, word = super().hold(state), self.paths[1].mac.x
+        with np.errstate(invalid="ignore"):
+            gain = self._gain(self._peak(state) if span is None else span, word)
+            fine = gain * 2.0**self.memory.register.guard_bits
+            held: Floats = np.rint(np.multiply(state, fine, dtype=np.float64)) / fine
+        if span is not None and held.size and not magnitude(held) <= word.high / gain * (1 + 1e-12):
+            beyond = (np.abs(held) > word.high / gain * (1 + 1e-12)) & np.isfinite(held)
+            self._note("clipped_inputs", beyond, None)
+            held = np.where(beyond, np.copysign(word.high / gain, held), held)
+        return held
 
-    def _by_vector(self, x: Floats, back: bool) -> tuple[Ints, Floats]:
-        peak = np.abs(x).max(axis=2, keepdims=True).astype(np.float64, copy=False)
-        step = np.maximum(peak, _TINY) / self.paths[back].mac.x.high
-        return np.rint(x / step), step
+    def _gain(self, peak: Any, word: Word) -> Any:
+        """The codes per unit that just fit `peak` into `word`."""
+        return _leading_bits(word.high / peak, 1) if self._shifts_only else word.high / peak
+
+    def _fix_scales(self) -> None:
+        self._broken_bias = None
+        for back, peaks in enumerate(self._peaks):
+            if peaks is None:
+                self._scalings[back] = None
+                continue
+            mac, output = self.paths[back]
+            input_gain, start = self._gain(peaks[0], mac.x), None
+            unit = self.step / input_gain
+            if self.bias is not None and not back:
+                bias, self._broken_bias = tamed(self.bias)
+                start, beyond = quantise(bias / unit, mac.accumulator)
+                self._note("clipped_weights", beyond, None)
+            bits = 1 if self._shifts_only else MULTIPLIER_BITS
+            gain = _lean(np.asarray(_leading_bits(unit * output.high / peaks[1], bits)))
+            self._scalings[back] = Scaling(input_gain, start, gain, unit / gain)
+
+    def _store(self, steps: Floats, cells: Bools | None) -> None:
+        super()._store(self._within_bound(steps, cells) if self._shifts_only else steps, cells)
+
+    def _values(self, x: Floats, read: Read) -> Floats:
+        if self._scalings[read.back] is not None:
+            return super()._values(x, read)
+        if read.delays > 1:
+            runs, each = batches(x, read.delays, len(x) * self.slot.rows), read._replace(delays=1)
+            return np.concatenate([self._values(run, each) for _, run in runs], axis=1)
+        gain = self._gain(self._peak(x), self.paths[read.back].mac.x)
+        sums = self._sums(self._inputs(x, gain, read), None, read)
+        y: Floats = np.multiply(sums, self.step / gain, dtype=np.float64, casting="unsafe")
+        if self.bias is None or read.back:
+            return y
+        bias = self.bias if read.columns is None else self.bias[..., read.columns]
+        return np.add(y, bias, out=y if len(y) >= len(bias) else None)  # type: ignore[no-any-return]
+
+    def _peak(self, x: Floats) -> Any:
+        """The largest |value| of each vector."""
+        if x.size == x.shape[2]:
+            return max(magnitude(x), _TINY)
+        return np.maximum(np.abs(x).max(axis=2, keepdims=True), _TINY, dtype=np.float64)
 
     def _rounded(self, x: Floats, back: bool, where: Bools | None) -> Floats:
-        codes, step = self._by_vector(x, back)
-        return codes * step
+        word = self.paths[back].mac.x
+        if not word.signed:
+            self._note("clipped_inputs", x < 0, where)
+            x = np.where(np.isfinite(x), np.maximum(x, 0), np.nan)
+        gain = np.float64(1) * self._gain(self._peak(x), word)
+        rounded: Floats = np.rint(x * gain) / gain
+        return rounded
