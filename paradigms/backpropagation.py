@@ -33,10 +33,10 @@ _ORIGIN = "Werbos 1974; Parker 1982; Rumelhart, Hinton and Williams 1986"
 class _Backpropagation(Descent):
     hidden: tuple[Size, ...] | Size = (32,)
     """The number of units in each hidden layer."""
-    activation: Any = "logistic"
+    activation: Any = "tanh"
     """f, the hidden units' threshold function."""
     start: Positive | None = None
-    """Weights start uniform within ± this. By default, `√(6 / (inputs + units))` of their layer."""
+    """Weights start uniform within ± this. By default it falls with the root of their number."""
     rescale: Flag = True
     """Whether features that leave ±1 in training are first shifted and scaled to fit in it."""
 
@@ -44,15 +44,18 @@ class _Backpropagation(Descent):
         hidden, curve = np.atleast_1d(self.hidden).astype(int).tolist(), threshold(self.activation)
         names = [*(f"hidden{k + 1}" for k in range(len(hidden))), "output"]
         nodes: list[Node] = _fitted_to_unit_range(x) if self.rescale else []
+        centre = (nodes[0].forward({}, x) if nodes else x).mean(axis=(0, 1))
         sizes = pairwise([x.shape[2], *hidden, outputs])
         for name, (inputs, units) in zip(names, sizes, strict=True):
-            start = self.start or (6 / (inputs + units)) ** 0.5
-            weights = self.rng_.uniform(-start, start, (inputs + 1, units))
-            self._array(name, weights[1:], bias=weights[0])
+            start = self.start or (1 if name == "output" else 3) / inputs**0.5
+            bias, weights = np.split(self.rng_.uniform(-start, start, (inputs + 1, units)), [1])
+            if self.start is None and name == "hidden1":
+                bias = bias / start - centre @ weights  # so that each unit bends amid the data
+            self._array(name, weights, bias=bias[0])
             nodes.append(Dense(name, (nodes[-1].name if nodes else INPUT,), units))
             if f := last if name == "output" else curve:
                 nodes.append(Activation(f"{name} activation", (name,), f, beside=name))
-        self.graph_ = Graph(nodes)
+        self.graph_ = Graph(tuple(nodes))
 
 
 def _fitted_to_unit_range(x: Floats) -> list[Node]:
@@ -103,6 +106,9 @@ class BackpropagationClassifier(_Backpropagation, Classifier):
         targets = (labels[:, None] == np.arange(len(self.classes_))).astype(x.dtype)
         return self.graph_, beyond_margin if self.margin else error, x[0], targets
 
+    def _pace(self, name: str) -> float:
+        return 16
+
     def _scores(self, x: Floats) -> Floats:
         return self.graph_.run(self.cores_, x)
 
@@ -117,22 +123,20 @@ class BackpropagationClassifier(_Backpropagation, Classifier):
 class BackpropagationRegressor(_Backpropagation, Regressor):
     """A multilayer network with linear outputs. It learns targets of mean 0 and variance 1."""
 
-    activation: Any = "tanh"
-    """f, the hidden units' threshold function."""
-    learning_rate: Positive = 0.1
-    """η, applied to the mean gradient of a batch."""
-    anneal: Flag = True
-    """Whether η falls in a straight line to zero during `fit`."""
-
     FACTS: ClassVar[Facts] = Facts(
-        "Backpropagation, for regression", _ORIGIN, "supervised", "feedforward", "a regression"
+        "Backpropagation, for regression",
+        _ORIGIN,
+        "supervised",
+        "feedforward",
+        "yearly sunspot numbers",
     )
 
     @classmethod
     def task(cls, data: Dataset | None = None, seed: int = 0) -> Task:
+        from .tasks.series import sunspot_table
         from .tasks.tables import Regression
 
-        return Regression(cls, data, seed)
+        return Regression(cls, data or sunspot_table(), seed)
 
     def _start(self, *data: Any) -> None:
         x, targets = data
@@ -143,6 +147,9 @@ class BackpropagationRegressor(_Backpropagation, Regressor):
     def _lesson(self, *data: Any) -> tuple[Graph, Loss, Floats, Floats]:
         x, targets = data
         return self.graph_, squared_error, x[0], (targets[0] - self.mean_) / self.spread_
+
+    def _pace(self, name: str) -> float:
+        return 1.5 if name == "output" else 5  # a linear unit is stable up to 2
 
     def _outputs(self, x: Floats) -> Floats:
         y: Floats = self.graph_.run(self.cores_, x) * self.spread_ + self.mean_

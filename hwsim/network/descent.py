@@ -35,13 +35,14 @@ class Descent(Model):
     """Passes over the data in `fit`. By default, as many as make about 2,000 updates."""
     batch_size: Size = 16
     """Samples in one update."""
-    learning_rate: Positive = 0.5
-    """η, applied to the mean gradient of a batch."""
+    learning_rate: Positive | None = None
+    """η, applied to the mean gradient of a batch. By default each layer has its own, in inverse
+    proportion to its number of inputs, so that a wide layer is as stable as a narrow one."""
     momentum: Momentum = 0.0
     """The share of the last step that the next one keeps. It is held beside the array."""
     weight_decay: NonNegative = 0.0
     """λ: each update also takes `η λ W` away."""
-    anneal: Flag = False
+    anneal: Flag = True
     """Whether η falls in a straight line to zero during `fit`."""
     aware_of: Any = None
     """Hardware to train for. After learning in float, `fit` goes on with every forward pass on a
@@ -58,6 +59,10 @@ class Descent(Model):
 
     def _lesson(self, *data: Any) -> tuple[Graph, Loss, Floats, Floats]:
         """The graph to train, its loss, and its samples and their targets, (batch, ...) each."""
+        raise NotImplementedError
+
+    def _pace(self, name: str) -> float:
+        """The default η of an array, times its number of inputs."""
         raise NotImplementedError
 
     def _prepare(self) -> None:
@@ -91,8 +96,12 @@ class Descent(Model):
         self._descend(trainer, x, target, self._fresh_chips(graph, x) if in_float else None)
 
     def _schedule(self, epochs: int, anneal: bool) -> Schedule:
-        rule = self.learning_rate, self.momentum, self.weight_decay
-        return Schedule(epochs, self.batch_size, *rule, anneal)
+        rates = {
+            name: self.learning_rate
+            or (1 - self.momentum) * self._pace(name) / (core.slot.rows + 1)
+            for name, core in self.cores_.items()
+        }
+        return Schedule(epochs, self.batch_size, rates, self.momentum, self.weight_decay, anneal)
 
     def _descend(
         self, trainer: Trainer, x: Floats, target: Floats, fresh: FreshChips | None
@@ -102,8 +111,10 @@ class Descent(Model):
             fresh.limit()
         self.error_curve_ = joined([self.error_curve_, curve], axis=1)
         # On hardware, diverging is a result. In float it can only be a mistake.
-        if self.hardware is None and not np.isfinite(curve).all():
-            raise InputError(f"learning_rate: learning diverged at {self.learning_rate}; lower it")
+        most = np.inf if curve.shape[1] == 1 else 100 * max(np.nanmean(np.square(target)), 1)
+        if self.hardware is None and not (curve[:, -1] < most).all():
+            highest = max(trainer.schedule.rates.values())
+            raise InputError(f"learning_rate: learning diverged at {highest:.2g}; give a lower one")
 
     def _fresh_chips(self, graph: Graph, x: Floats) -> FreshChips | None:
         if self.aware_of is None:

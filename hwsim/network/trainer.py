@@ -1,6 +1,6 @@
 """Gradient descent on a graph, by the reads and updates of whatever cores it is given."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -31,21 +31,23 @@ class Schedule:
 
     epochs: int
     batch_size: int
-    learning_rate: float
-    """Applied to the mean of the samples' gradients."""
+    rates: Mapping[str, float]
+    """Each array's η, which is applied to the mean of the samples' gradients."""
     momentum: float = 0.0
     weight_decay: float = 0.0
     anneal: bool = False
-    """Whether the rate falls in a straight line to zero."""
+    """Whether the rates fall in a straight line to zero."""
 
     def steps(self, samples: int, rng: np.random.Generator) -> Iterator[tuple[int, Ints, float]]:
-        """Each update's epoch, samples and rate. Every epoch has a new order."""
+        """Each update's epoch, its samples, and the share of the rates that each sample gets."""
         starts = range(0, samples, self.batch_size)
         for epoch in range(self.epochs):
             order = rng.permutation(samples)
             for index, start in enumerate(starts):
                 done = (epoch + index / len(starts)) / self.epochs if self.anneal else 0
-                yield epoch, order[start : start + self.batch_size], self.learning_rate * (1 - done)
+                # A short last batch moves the weights less, so that all samples weigh the same.
+                share = (1 - done) / min(self.batch_size, samples)
+                yield epoch, order[start : start + self.batch_size], share
 
 
 class Trainer:
@@ -71,26 +73,23 @@ class Trainer:
         errors go straight through `cores`.
         """
         curve = np.zeros((1, self.schedule.epochs))
-        for epoch, rows, rate in self.schedule.steps(len(x), rng):
+        for epoch, rows, share in self.schedule.steps(len(x), rng):
             reading = cores if stand_in is None else stand_in()
-            # A short last batch moves the weights less, so that all samples weigh the same.
-            rate *= len(rows) / min(self.schedule.batch_size, len(x))
-            d = self.step(cores, x[None, rows], target[None, rows], rate, reading)
+            d = self.step(cores, x[None, rows], target[None, rows], share, reading)
             if len(d) > len(curve):
                 curve = np.repeat(curve, len(d), axis=0)
             curve[:, epoch] += np.square(d).reshape(len(d), -1).sum(axis=1)
         return curve / int(np.count_nonzero(~np.isnan(target)))
 
-    def step(self, cores: Cores, x: Floats, target: Floats, rate: float, reading: Cores) -> Floats:
+    def step(self, cores: Cores, x: Floats, target: Floats, share: float, reading: Cores) -> Floats:
         """One update from one batch. Returns the errors at the output."""
         tape = self.graph.trace(reading, x)
         d = self.loss(tape[self.graph.output], target)
         errors = self.graph.errors(cores, tape, {self.graph.output: d})
-        decay = rate * self.schedule.weight_decay or None
-        rate /= x.shape[1]
         for layer in self._layers:
             for name, pre, post in layer.pairs(tape[layer.inputs[0]], errors[layer.name]):
-                total = post
+                rate, total = share * self.schedule.rates[name], post
+                decay = rate * x.shape[1] * self.schedule.weight_decay or None
                 if self.schedule.momentum:
                     pre, post, total = self._smoothed(name, pre, post)
                 cores[name].update(pre, post, rate, decay)
