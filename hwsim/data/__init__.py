@@ -2,5 +2,6 @@
 
 from hwsim.data.bundled import load
 from hwsim.data.dataset import Dataset
+from hwsim.data.users import read
 
-__all__ = ["Dataset", "load"]
+__all__ = ["Dataset", "load", "read"]

@@ -22,3 +22,7 @@ class Dataset:
     calibration: "Dataset | None" = None
     """Rows to set ranges from. Without them, the ranges recorded in training serve."""
     credit: str = ""
+    shape: tuple[int, ...] | None = None
+    """The shape that one row had in its file, such as (1, 28, 28), if it had several axes."""
+    features: tuple[str, ...] | None = None
+    """The headings of the columns of `X`, if they had any."""

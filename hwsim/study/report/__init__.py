@@ -1,0 +1,10 @@
+"""One self-contained page: the findings in words, then plots and tables.
+
+A further part of the report is a function from `Results` to a `Section`, listed in `SECTIONS`.
+"""
+
+from hwsim.study.report.page import Section, Table, write_page
+from hwsim.study.report.plots import Plot
+from hwsim.study.report.sections import SECTIONS, for_notebook, write
+
+__all__ = ["SECTIONS", "Plot", "Section", "Table", "for_notebook", "write", "write_page"]

@@ -1,0 +1,54 @@
+"""Arguments and output that several commands share."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+StudyFile = Annotated[Path, typer.Argument(metavar="STUDY.toml", help="The study file.")]
+Out = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", help="The folder to write. By default, results/STUDY."),
+]
+Engine = Annotated[str, typer.Option(metavar="NAME", help="auto, numpy or opencl.")]
+Workers = Annotated[int, typer.Option(metavar="N", help="How many processes share the work.")]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Run on the Dask cluster at this address.")
+]
+
+
+def complain(message: object) -> None:
+    typer.echo(f"hwsim: {message}", err=True)
+
+
+@contextmanager
+def stopping_cleanly() -> Iterator[None]:
+    """For commands that write a folder: a full disk or Ctrl-C is one message."""
+    from hwsim.study import RunError
+
+    try:
+        yield
+    except RunError as error:
+        complain(error)
+        raise typer.Exit(1) from None
+    except KeyboardInterrupt:
+        complain("interrupted. The same command continues from the finished blocks.")
+        raise typer.Exit(130) from None
+
+
+def show_table(headings: Sequence[str], rows: Iterable[Sequence[object]], title: str = "") -> None:
+    from rich.console import Console
+    from rich.table import Column, Table
+
+    console = Console(markup=False, highlight=False, emoji=False)
+    if not console.is_terminal:
+        console.width = 240  # so that a row stays on one line for grep
+    columns = (Column(name, overflow="fold", no_wrap=not n) for n, name in enumerate(headings))
+    table = Table(*columns, box=None, pad_edge=False)
+    for row in rows:
+        table.add_row(*map(str, row))
+    if title:
+        console.print(title, style="bold underline")
+    console.print(table, "")

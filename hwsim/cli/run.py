@@ -1,0 +1,23 @@
+import typer
+
+from hwsim.cli import common
+
+
+def command(
+    study: common.StudyFile,
+    out: common.Out = None,
+    engine: common.Engine = "auto",
+    workers: common.Workers = 1,
+    scheduler: common.Scheduler = None,
+) -> None:
+    """Run a study, and write its tables, plots and report.
+
+    If it is interrupted, the same command continues it.
+    """
+    from hwsim.study import run
+
+    with common.stopping_cleanly():
+        results = run(study, out, engine, workers, scheduler)
+    typer.echo(f"{results.findings}\n\nThe report is {results.folder / 'report.html'}")
+    if results.failures:
+        raise typer.Exit(2 if all(one.bad_input for one in results.failures.values()) else 1)

@@ -1,0 +1,185 @@
+"""The keys of a study file."""
+
+import unicodedata
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, Field, field_validator, model_validator
+
+from hwsim.errors import InputError, unknown
+from hwsim.substrate.description import Description
+from hwsim.substrate.quantities import Number, Seconds, Whole
+
+FORMAT_VERSION = 1
+"""Of study files, and of the folders that runs write."""
+
+MOST_CHIPS = 1_000_000
+MOST_AGES = 200
+MOST_REPEATS = 1000
+MOST_DESIGNS = 2000
+MOST_MEASUREMENTS = 50_000_000
+LONGEST_NAME = 200
+
+
+def check_version(version: object) -> None:
+    """Refuse a format that a later hwsim wrote. Its other keys may mean something else."""
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise InputError(
+            f"format_version is {version}, but this hwsim reads only up to {FORMAT_VERSION}. "
+            "Upgrade hwsim."
+        )
+
+
+def _one_line(text: str) -> str:
+    if not text.strip() or len(text) > LONGEST_NAME:
+        raise InputError(f"a name or title must have 1 to {LONGEST_NAME} characters")
+    if any(unicodedata.category(character) == "Cc" for character in text):
+        raise InputError(f"{text!r} must be one line, without control characters")
+    return text
+
+
+Name = Annotated[str, AfterValidator(_one_line)]
+
+
+class Target(Description):
+    """What a chip must achieve to pass. A bare number is short for `{min = ...}`."""
+
+    metric: str | None = None
+    """The metric that is judged. By default, the first of `metrics`."""
+    min: Number | None = None
+    """The least that passes, where higher is better."""
+    max: Number | None = None
+    """The most that passes, where lower is better."""
+    max_loss: Annotated[Number, Field(ge=0)] | None = None
+    """How much worse than the same network in float a chip may be, in the metric's own units."""
+    required_yield: Annotated[Number, Field(gt=0, lt=1)] | None = Field(None, alias="yield")
+    """The share of chips that must pass, such as 0.95. It is met, failed or undecided."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, keys: Any) -> Any:
+        if not isinstance(keys, Mapping):
+            return {"min": keys}
+        known = [field.alias or name for name, field in cls.model_fields.items()]
+        for key in keys:
+            if key not in known:
+                raise unknown("key", key, known)
+        return keys
+
+    @model_validator(mode="after")
+    def _has_one_limit(self) -> Self:
+        if [self.min, self.max, self.max_loss].count(None) != 2:
+            raise InputError("give exactly one of min, max and max_loss")
+        return self
+
+
+class Rows(Description):
+    """A further file of data. A bare string is short for `{file = ...}`."""
+
+    file: str
+    """A CSV, `.npy` or `.npz` file, with the same features as the main one."""
+    label: str | Whole | None = None
+    """Where its labels are, if not as in the main file."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _a_string_is_a_file(cls, keys: Any) -> Any:
+        return {"file": keys} if isinstance(keys, str) else keys
+
+
+class Data(Description):
+    """`[data]`: what to learn from and to score on. Without it, the standard task's own."""
+
+    name: str | None = None
+    """A bundled data set: `digits`, `laser` or `sunspots`."""
+    file: str | None = None
+    """A CSV table, an `.npz` with `X` and `y`, or an `.npy` array, relative to the study."""
+    label: str | Whole | None = None
+    """The column of labels or targets. For arrays: a column's number, the name of an array in
+    the `.npz`, or another `.npy` file."""
+    features: Annotated[tuple[str, ...], Field(min_length=1)] | None = None
+    """The columns of a table to use, in this order. By default, all but the label."""
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark of the tables. By default their numbers show which it is."""
+    test: Rows | None = None
+    """Rows to score on. Without them, the data are split by the seed."""
+    calibration: Rows | None = None
+    """Rows to set the converters' ranges from. They need no labels."""
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if (self.name is None) == (self.file is None):
+            raise InputError("give either name, for a bundled data set, or file")
+        if self.name is not None and self.features is not None:
+            raise InputError("features picks columns of a file, not of a bundled data set")
+        has_files = self.test or self.calibration or self.file
+        if not has_files and (self.label is not None or self.decimal):
+            raise InputError("label and decimal describe files, and none is named")
+        return self
+
+
+class Network(Description):
+    """`[model]`: the network. Any further key is one of the paradigm's parameters."""
+
+    paradigm: str | None = None
+    """A name from `hwsim list`, or `module:Class`."""
+    onnx: str | None = None
+    """A trained model to import, in place of a paradigm."""
+    taps: str | list[Any] | Whole | None = None
+    """The taps of a plain FIR filter, in place of a paradigm: a CSV or `.npy` file, or a list."""
+    training: Literal["offline", "hardware-aware", "on-chip"] = "offline"
+    """In float; in float, with the design's errors in the forward pass; or on each chip."""
+
+    @property
+    def name(self) -> str:
+        """The paradigm that runs it."""
+        return self.paradigm or ("fir-filter" if self.onnx is None else "imported")
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if self.paradigm is None and [self.onnx, self.taps].count(None) != 1:
+            raise InputError("give one of paradigm, onnx and taps")
+        if self.paradigm is None and self.training != "offline":
+            raise InputError(f"training: only a paradigm can be trained {self.training!r}")
+        return self
+
+
+class StudyFile(Description):
+    """A study: one network, on one or more designs of hardware."""
+
+    format_version: Annotated[Whole, Field(ge=1)] = FORMAT_VERSION
+    """The version of this file's format."""
+    title: Name | None = None
+    """Heads the report. By default, the file's name."""
+    chips: Annotated[Whole, Field(ge=1, le=MOST_CHIPS)] = 100
+    """How many chips to make of each design."""
+    seed: Annotated[Whole, Field(ge=0, lt=2**31)] = 0
+    """Seeds the chips, the split of the data and the training."""
+    ages: Annotated[
+        tuple[Annotated[Seconds, Field(ge=0)], ...], Field(min_length=1, max_length=MOST_AGES)
+    ] = (0.0,)
+    """The times since programming at which the chips are measured."""
+    repeats: Annotated[Whole, Field(ge=1, le=MOST_REPEATS)] = 1
+    """How many times to train, each from another seed. The chips and the split stay the same."""
+    metrics: Annotated[tuple[str, ...], Field(min_length=1)] | None = None
+    """What to measure. By default, the task's first metric, or all those of a plain filter."""
+    target: Target | None = None
+    """What a chip must achieve. Without it, there is no yield."""
+    model: dict[str, Any]
+    """The network."""
+    data: Data | None = None
+    """The data."""
+    hardware: Annotated[dict[Name, dict[str, Any]], Field(min_length=1)]
+    """The designs by name. Each holds hardware keys, and may hold `model` keys and a `sweep`."""
+
+    @field_validator("ages", "metrics", mode="before")
+    @classmethod
+    def _one_value_is_a_list(cls, value: Any) -> Any:
+        return [value] if isinstance(value, str | int | float) else value
+
+    @field_validator("ages", "metrics")
+    @classmethod
+    def _are_distinct(cls, values: Any) -> Any:
+        if values and len(set(values)) < len(values):
+            raise InputError("the same value is listed twice")
+        return values

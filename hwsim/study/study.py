@@ -1,0 +1,60 @@
+"""A study, with its sweeps spread out and everything that it names loaded and checked."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from hwsim.network.task import Metric, Task
+from hwsim.study.keys import StudyFile, Target
+from hwsim.substrate import Hardware
+
+
+@dataclass(frozen=True, eq=False)
+class Recipe:
+    """A network before it is trained. Designs with the same `[model]` keys share one."""
+
+    paradigm: str
+    task: Task
+    """Recipes of one paradigm share it, and so are scored on the same test cases."""
+    parameters: Mapping[str, Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """One point of one `[hardware.NAME]` table. `dataclasses.replace` makes a variant of it."""
+
+    name: str
+    """The table's name, followed by the sweep point."""
+    family: str
+    """The table's name alone."""
+    point: Mapping[str, Any]
+    """The swept keys, with their values as tables and plots show them."""
+    hardware: Hardware
+    recipe: Recipe
+    training: str
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """What `hwsim.study.load` makes of a study file."""
+
+    source: str
+    """The file, for messages."""
+    title: str
+    keys: StudyFile
+    ages_s: tuple[float, ...]
+    """In rising order."""
+    metrics: tuple[Metric, ...]
+    """The first is the one that the target judges and the report leads with."""
+    designs: tuple[Design, ...]
+    resolved: Mapping[str, Any]
+    """The whole study as JSON, with presets spelt out and each file given by its digest."""
+
+    @property
+    def target(self) -> Target | None:
+        return self.keys.target
+
+    @property
+    def swept(self) -> list[str]:
+        """Every key that some design sweeps."""
+        return list(dict.fromkeys(key for design in self.designs for key in design.point))
