@@ -128,6 +128,11 @@ class DigitalCore(Core):
     def hold(self, state: Floats, span: float | None = None, where: Bools | None = None) -> Floats:
         return self._round(super().hold(state, span, where))
 
+    def bare(self) -> Matrix | None:
+        spoilt = any(part is not None for part in (self._limits, self._stuck, self.slot.mask))
+        alike = self._weights.shape[0] == 1 and (self._bias is None or len(self._bias) == 1)
+        return self._weights if self._stored == np.float64 and alike and not spoilt else None
+
     def sites(self) -> dict[str, tuple[int, ...]]:
         return {"weight_bit": (self.slot.rows, self.slot.columns, 8 * self._stored.itemsize)}
 

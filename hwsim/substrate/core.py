@@ -15,6 +15,7 @@ import numpy as np
 from hwsim.arrays import Bools, Count, Floats, Ints
 from hwsim.engines import settle
 from hwsim.engines.engine import Engine
+from hwsim.engines.matrix import Matrix
 from hwsim.engines.settle import Visits
 from hwsim.substrate.dice import Keys
 from hwsim.substrate.faults import Defects
@@ -157,6 +158,13 @@ class Core(ABC):
         A comparison closer than this is a tie. It is 0 where the arithmetic is the hardware's.
         """
         return 0.0
+
+    def bare(self) -> Matrix | None:
+        """The one float64 matrix that this array is, if nothing limits, spoils or watches it.
+
+        A run of learning steps may then be worked out as a whole: see `runs`.
+        """
+        return None
 
     @abstractmethod
     def sites(self) -> dict[str, tuple[int, ...]]:
