@@ -20,7 +20,7 @@ import hwsim
 WORD, OUTPUT = "ap_fixed<8,1,AP_RND_INF,AP_SAT>", "ap_fixed<8,5,AP_RND,AP_SAT>"
 WIDE = {"kind": "fixed", "input": WORD, "weight": WORD, "output": OUTPUT}
 NARROW_SUM = "ap_fixed<12,4,AP_RND,AP_SAT>"
-NARROW = WIDE | {"accumulator": NARROW_SUM, "product": NARROW_SUM}
+NARROW = WIDE | {"accumulator": "ap_fixed<12,4,AP_RND,AP_WRAP>", "product": NARROW_SUM}
 MODES = {"quantization": QuantizationMode.RND, "overflow": OverflowMode.SAT}
 rng = np.random.default_rng(0)
 
@@ -49,7 +49,7 @@ def compare(batch: int, rows: int, columns: int, narrow: bool) -> None:
     theirs, alone = best_ms(peer), None if narrow else best_ms(lambda: product(coded))
     designs: dict[str, Any] = {"exact": WIDE, "int8": "int8", "int8, uncalibrated": "int8"}
     if narrow:
-        designs = {"product cast": NARROW, "fused": NARROW | {"product": None}}
+        designs = {"product cast": NARROW, "saturating": WIDE | {"accumulator": NARROW_SUM}}
     for name, design in designs.items():
         array = hwsim.hardware(design).build().array(w)
         if name == "int8":

@@ -1,7 +1,7 @@
 // The integer multiply-accumulate, dense and FIR. It follows lanes.cl.
 //
 // sums[chip][m][n] = start + the terms a[m][k][i] * b[n][k][i], in order of delay k and then of
-// input i. One work item computes ROWS values of m by VECTORS * LANES values of n, its panel.
+// input i. A tile is ROWS values of m by VECTORS * LANES values of n, its panel.
 // Multiplication commutes, so either operand may be the weights: with many columns, a is the
 // signal and the lanes are columns; with few, b is the signal and the lanes are instants.
 // b is padded to whole panels, and the signal starts with its history of zeros.
@@ -78,57 +78,67 @@ INLINE wordv add_term(wordv sum, word a, wordv b, const Job *job, wordv *overflo
 }
 
 #define UNROLLED(index, n) _Pragma("unroll") for (int index = 0; index < n; index++)
+#define PANEL (VECTORS * LANES)
 
 #if LANES > 1
-__attribute__((reqd_work_group_size(1, 1, 1), vec_type_hint(wordv)))
+#define ONE_TILE __attribute__((reqd_work_group_size(1, 1, 1), vec_type_hint(wordv)))
+#else
+#define ONE_TILE
 #endif
-kernel void multiply_accumulate(const Job job, global const word *a, global const word *b,
-                                global const word *start, global word *sums, global uint *overflows)
-{
-    const long first = get_global_id(0) * ROWS, panel = get_global_id(1), chip = get_global_id(2);
-    const long begin = panel * VECTORS * LANES;
-    a += chip * job.a.chip + job.a.origin;
-    b += chip * job.b.chip + job.b.origin + panel * job.b.place;
-    start += chip * job.start_chip;
 
+// One tile, of which `rows` by `live` sums are real. It is stored whole, with rows `pitch` apart.
+// Returns how many of the real sums met an overflow.
+INLINE int tile(const Job *job, global const word *a, global const word *b,
+                global const word *start, int rows, int live, global word *sums, long pitch)
+{
     wordv sum[ROWS][VECTORS], overflowed[ROWS][VECTORS];
     long row[ROWS];
     UNROLLED(r, ROWS) {
-        const long m = min(first + r, job.m - 1);  // a ragged tile repeats its last row
-        row[r] = m * job.a.place;
+        const int m = min(r, rows - 1);  // a ragged tile repeats its last row
+        row[r] = m * job->a.place;
         UNROLLED(v, VECTORS) {
-            sum[r][v] = job.start_by_lane ? LOAD(start + begin + v * LANES) : (wordv)start[m];
+            sum[r][v] = job->start_by_lane ? LOAD(start + v * LANES) : (wordv)start[m];
             overflowed[r][v] = 0;
         }
     }
 
-    for (long k = 0; k < job.delays; k++) {
-        global const word *from_a = a + k * job.a.delay, *from_b = b + k * job.b.delay;
-        for (long i = 0; i < job.inputs; i++, from_a++, from_b += job.b.input) {
+    for (long k = 0; k < job->delays; k++) {
+        global const word *from_a = a + job->a.origin + k * job->a.delay;
+        global const word *from_b = b + job->b.origin + k * job->b.delay;
+        for (long i = 0; i < job->inputs; i++, from_a++, from_b += job->b.input) {
             UNROLLED(v, VECTORS) {
                 const wordv lanes = LOAD(from_b + v * LANES);
                 UNROLLED(r, ROWS)
-                    sum[r][v] = add_term(sum[r][v], from_a[row[r]], lanes, &job, &overflowed[r][v]);
+                    sum[r][v] = add_term(sum[r][v], from_a[row[r]], lanes, job, &overflowed[r][v]);
             }
         }
     }
 
-    sums += (chip * job.m + first) * job.n + begin;
-    if (EXACT && first + ROWS <= job.m && begin + VECTORS * LANES <= job.n) {
-        UNROLLED(r, ROWS) UNROLLED(v, VECTORS) STORE(sum[r][v], sums + r * job.n + v * LANES);
-        return;
-    }
-    word values[ROWS][VECTORS * LANES], flags[ROWS][VECTORS * LANES];
-    UNROLLED(r, ROWS) UNROLLED(v, VECTORS) {
-        STORE(sum[r][v], values[r] + v * LANES);
-        STORE(overflowed[r][v], flags[r] + v * LANES);
-    }
-    const int rows = min(job.m - first, (long)ROWS), live = min(job.n - begin, (long)VECTORS * LANES);
+    UNROLLED(r, ROWS) UNROLLED(v, VECTORS) STORE(sum[r][v], sums + r * pitch + v * LANES);
     int count = 0;
+#if !EXACT
+    word flags[ROWS][PANEL];
+    UNROLLED(r, ROWS) UNROLLED(v, VECTORS) STORE(overflowed[r][v], flags[r] + v * LANES);
     for (int r = 0; r < rows; r++)
-        for (int j = 0; j < live; j++) {
-            sums[r * job.n + j] = values[r][j];
-            count += !EXACT && flags[r][j] != 0;
-        }
-    tally(overflows + 2 * chip, count);
+        for (int j = 0; j < live; j++)
+            count += flags[r][j] != 0;
+#endif
+    return count;
+}
+
+// From codes to sums. One work item computes one tile; sums is padded to whole tiles.
+kernel ONE_TILE void multiply_accumulate(const Job job, global const word *a, global const word *b,
+                                         global const word *start, global word *sums,
+                                         global uint *overflows)
+{
+    const long panel = get_global_id(0), m = get_global_id(1) * ROWS, chip = get_global_id(2);
+    const long n = panel * PANEL, pitch = (job.n + PANEL - 1) / PANEL * PANEL;
+    if (n >= job.n)
+        return;
+    a += chip * job.a.chip + m * job.a.place;
+    b += chip * job.b.chip + panel * job.b.place;
+    start += chip * job.start_chip + (job.start_by_lane ? n : m);
+    sums += (chip * get_global_size(1) * ROWS + m) * pitch + n;
+    const int rows = min(job.m - m, (long)ROWS), live = min(job.n - n, (long)PANEL);
+    tally(overflows + 2 * chip, tile(&job, a, b, start, rows, live, sums, pitch));
 }

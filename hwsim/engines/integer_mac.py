@@ -6,7 +6,7 @@ A sum starts from the bias and takes its terms in the order of the rows:
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -26,8 +26,12 @@ from hwsim.engines.integer import (
 )
 from hwsim.engines.matrix import Matrix
 
-_PLAIN_WORTHWHILE = 1 << 21  # terms: below this, BLAS is done before a kernel has started
-_ROUNDED_WORTHWHILE = 1 << 14
+if TYPE_CHECKING:
+    from hwsim.engines.opencl.runtime import Runtime
+
+_CAST = 128  # terms that BLAS adds while NumPy casts one value
+_PLAIN_WORTHWHILE = 1 << 23  # terms: below this, BLAS is done before a kernel has started
+LEAST_TERMS = 1 << 14  # the same for terms that round or overflow
 _AT_ONCE = 1 << 16  # terms that are worth forming in one step, rather than row by row
 
 
@@ -88,26 +92,33 @@ def accumulate(
     All are codes: `weights` (chips or 1, rows, columns), `x` (chips or 1, batch, rows / delays)
     and `start` (chips or 1, 1, columns).
     """
-    most = _bound(mac, weights, start)
-    in_floats = most is not None and most <= 1 << FLOAT_BITS
-    chips, rows, columns = weights.shape
-    terms = max(chips, len(x)) * x.shape[1] * rows * columns
-    worthwhile = terms >= (_PLAIN_WORTHWHILE if in_floats else _ROUNDED_WORTHWHILE)
-    if terms and (runtime := engine.runtime(worthwhile)) is not None:
+    most = bound(mac, weights, start)
+    if (runtime := device(engine, weights, x, most)) is not None:
         from hwsim.engines.opencl import integer
 
         if (done := integer.accumulate(runtime, mac, weights, x, start, delays, most)) is not None:
             return as_codes(done[0], mac.accumulator), done[1]
     if most is None:
         return _term_by_term(mac, weights.host, x, start, delays)
-    if in_floats:
+    if most <= 1 << FLOAT_BITS:
         dtype = np.float64 if weights.dtype.kind == "O" else weights.dtype
     else:
         dtype = np.int64 if max(most, mac.x.reach) < 1 << 63 else object
     return _plain_sum(mac, as_integers(weights.host, dtype), x, start, delays), 0
 
 
-def _bound(mac: Mac, weights: Matrix, start: Ints | None) -> int | None:
+def device(engine: Engine, weights: Matrix, x: Ints, most: int | None) -> "Runtime | None":
+    """The device for a product whose sums have the `bound` `most`, if one should take it."""
+    chips, rows, columns = weights.shape
+    vectors = max(chips, len(x)) * x.shape[1]
+    if most is not None and most <= 1 << FLOAT_BITS:
+        worthwhile = vectors * (rows * columns + _CAST * (rows + columns)) >= _PLAIN_WORTHWHILE
+    else:
+        worthwhile = vectors * rows * columns >= LEAST_TERMS
+    return engine.runtime(worthwhile) if vectors else None
+
+
+def bound(mac: Mac, weights: Matrix, start: Ints | None) -> int | None:
     """A bound on every running sum, if these weights provably neither round nor overflow."""
     word = mac.accumulator
     if not mac.lossless or (not word.signed and (mac.x.signed or mac.w.signed)):

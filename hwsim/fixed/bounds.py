@@ -77,7 +77,7 @@ def _input_codes(core: FixedCore, inputs: Any) -> list[int]:
     ends = checks.numbers(inputs, "inputs")
     if ends.shape != (2,) or ends[0] > ends[1]:
         raise InputError(f"inputs must be the lowest and the highest input, not {inputs!r}")
-    if scaling is None:
+    if scaling.input_gain is None:
         raise InputError("inputs: an array that is not calibrated scales every vector to its range")
     steps = np.multiply.outer(scaling.input_gain, ends).reshape(-1, 2)
     low, high = int(np.floor(steps[:, 0].min())), int(np.ceil(steps[:, 1].max()))
@@ -91,7 +91,8 @@ def _start(core: FixedCore) -> Ints:
         bias, accumulator = core.formats[0].bias, core.formats[0].accumulator
         codes = as_integers(core.bias_codes[:, 0])
         return drop_bits(codes, bias.fraction - accumulator.fraction, accumulator.rounding)
-    if isinstance(core, ScaledCore) and core.bias is not None and (scaling := core.scaling()):
+    scaling = core.scaling()
+    if isinstance(core, ScaledCore) and core.bias is not None and scaling.start is not None:
         return as_integers(np.rint(core.bias / (core.step / scaling.input_gain))[:, 0])
     return np.zeros((1, 1), object)
 

@@ -43,7 +43,7 @@ def fixed_core(layer: Array | FilterBank | Core) -> FixedCore:
 def trace(layer: Array | FilterBank, x: Any) -> Codes:
     """`layer.forward(x)`, as the codes at each stage. Scaled formats must be calibrated first."""
     core, delays = fixed_core(layer), getattr(layer, "delays", 1)
-    if core.scaling() is None:
+    if core.scaling().input_gain is None:
         raise InputError(f"{core.slot.name!r} has no fixed scales yet: calibrate it first")
     if isinstance(layer, FilterBank):
         signal, axes = layer._signal(x)[0], 2

@@ -1,7 +1,8 @@
 """The datapath that scaled and exact formats share.
 
 Codes pass through `Memory.load`, `_inputs`, `_sums` and `_outputs`, one for each fault site. All
-four are on the host, so what happens there is the same on both engines.
+four are on the host, so what happens there is the same on both engines. A core that changes codes
+at any of the last three sets `staged`; otherwise one kernel may do their work.
 """
 
 from abc import abstractmethod
@@ -11,9 +12,10 @@ import numpy as np
 
 from hwsim.arrays import Bools, Count, Floats, Ints
 from hwsim.engines.dense import delay_line
+from hwsim.engines.engine import Engine
 from hwsim.engines.integer import Word, tally
-from hwsim.engines.integer_convert import convert
-from hwsim.engines.integer_mac import Mac, accumulate
+from hwsim.engines.integer_mac import LEAST_TERMS, Mac, accumulate
+from hwsim.engines.integer_read import Scaling, convert, fused
 from hwsim.engines.matrix import Matrix
 from hwsim.fixed.activation import Unit
 from hwsim.fixed.design import Fixed
@@ -21,25 +23,15 @@ from hwsim.fixed.memory import Memory, Register, tamed
 from hwsim.substrate import Core, Slot
 from hwsim.substrate.thresholds import Curve
 
+_STAGE_EVENTS = ("clipped_inputs", "accumulator_overflows", "clipped_outputs")
+_HOST = Engine("numpy")  # for single columns, which are not worth a copy to a device
+
 
 class Path(NamedTuple):
     """The words of one direction."""
 
     mac: Mac
     output: Word
-
-
-class Scaling(NamedTuple):
-    """What the codes of one direction stand for. Each factor is a number or (chips, 1, 1)."""
-
-    input_gain: Any
-    """From an input to its code."""
-    start: Ints | None
-    """(chips or 1, 1, columns): the bias, as codes of the accumulator."""
-    output_gain: Any
-    """From a sum's code to an output's."""
-    output_step: Any
-    """From an output's code to its value."""
 
 
 class Read(NamedTuple):
@@ -57,6 +49,7 @@ class FixedCore(Core):
     step: Any
     """The weight that the lowest bit stands for: a number, or (chips, 1, 1)."""
     unit: Unit
+    staged = False
 
     def __init__(self, design: Fixed, slot: Slot, paths: list[Path], guard_bits: int) -> None:
         super().__init__(slot)
@@ -68,10 +61,12 @@ class FixedCore(Core):
         register = Register(slot, forward.w, design.update, guard_bits, "weight")
         self.memory = Memory(slot, register, carrier)
         self._broken_bias: Bools | None = None
+        terms = len(slot.chips) * max(slot.rows, slot.columns)
+        self._least_fused = 0 if slot.engine.name == "opencl" else LEAST_TERMS // terms
 
     @abstractmethod
-    def scaling(self, back: bool = False) -> Scaling | None:
-        """The fixed scales of one direction, if it has any."""
+    def scaling(self, back: bool = False) -> Scaling:
+        """What the codes of one direction stand for."""
 
     @abstractmethod
     def _rounded(self, x: Floats, back: bool, where: Bools | None) -> Floats:
@@ -92,7 +87,6 @@ class FixedCore(Core):
     def trace(self, x: Floats, delays: int = 1) -> tuple[Ints, Ints, Ints]:
         """The codes of the inputs, sums and outputs of `forward`, where the scales are fixed."""
         scaling, read = self.scaling(), Read(delays=delays)
-        assert scaling is not None
         self.count("forward_reads", x.shape[1])
         inputs = self._inputs(tamed(x)[0], scaling.input_gain, read)
         sums = self._sums(inputs, scaling.start, read)
@@ -129,7 +123,7 @@ class FixedCore(Core):
         self._store(steps if broken is None else np.where(broken, np.nan, steps), cells)
 
     def read(self) -> Floats:
-        weights: Floats = self.memory.codes.host.astype(np.float64) * self.step
+        weights: Floats = self.memory.codes.host.astype(np.float64) * self.step + 0.0  # no -0
         lost = self.memory.lost
         return weights if lost is None else np.where(lost, np.nan, weights)
 
@@ -187,8 +181,10 @@ class FixedCore(Core):
             self.count(event, n, where)
 
     def _read(self, x: Floats, read: Read) -> Floats:
-        x, broken = tamed(x)
-        y = self._values(x, read)
+        broken = None
+        if (y := self._fused(x, read)) is None:
+            x, broken = tamed(x)
+            y = self._values(x, read)
         if broken is not None:
             vectors = delay_line(broken.any(axis=2, keepdims=True), read.delays)
             y = np.where(vectors.any(axis=2, keepdims=True), np.nan, y)
@@ -196,31 +192,44 @@ class FixedCore(Core):
             y = np.where(self._broken_bias[..., read.columns or slice(None)], np.nan, y)
         return y if self.memory.lost is None else np.where(self.memory.lost, np.nan, y)
 
+    def _fused(self, x: Floats, read: Read) -> Floats | None:
+        # Tiny calls are the commonest, and they should not pay for the choice.
+        if self.staged or read.columns is not None or x.size < self._least_fused:
+            return None
+        weights = self.memory.transposed if read.back else self.memory.codes
+        path, scaling = self.paths[read.back], self.scaling(read.back)
+        done = fused(self.slot.engine, *path, weights, x, scaling, read.delays)
+        if done is None:
+            return None
+        for event, n in zip(_STAGE_EVENTS, done[1], strict=True):
+            self._add(event, n, read.where)
+        return done[0]
+
     def _values(self, x: Floats, read: Read) -> Floats:
         scaling = self.scaling(read.back)
-        assert scaling is not None
         sums = self._sums(self._inputs(x, scaling.input_gain, read), scaling.start, read)
         return self._outputs(sums, scaling.output_gain, scaling.output_step, read)
 
     def _inputs(self, x: Floats, gain: Any, read: Read) -> Ints:
         """The site `input_bit`."""
-        codes, clipped = convert(self.slot.engine, x, gain, self.paths[read.back].mac.x)
+        codes, clipped = convert(x, gain, self.paths[read.back].mac.x)
         self._add("clipped_inputs", clipped, read.where)
         return codes
 
     def _sums(self, codes: Ints, start: Ints | None, read: Read) -> Ints:
         """The site `accumulator_bit`."""
         weights = self.memory.transposed if read.back else self.memory.codes
+        engine = self.slot.engine
         if read.columns is not None:
-            weights = Matrix(weights.host[..., read.columns])
+            weights, engine = Matrix(weights.host[..., read.columns]), _HOST
             start = None if start is None else start[..., read.columns]
         mac = self.paths[read.back].mac
-        sums, overflows = accumulate(self.slot.engine, mac, weights, codes, start, read.delays)
+        sums, overflows = accumulate(engine, mac, weights, codes, start, read.delays)
         self._add("accumulator_overflows", overflows, read.where)
         return sums
 
     def _outputs(self, sums: Ints, gain: Any, step: Any, read: Read) -> Floats:
         """The site `output_bit`. Without a `step`, the result is codes."""
-        y, clipped = convert(self.slot.engine, sums, gain, self.paths[read.back].output, step)
+        y, clipped = convert(sums, gain, self.paths[read.back].output, step)
         self._add("clipped_outputs", clipped, read.where)
         return y

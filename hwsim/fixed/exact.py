@@ -7,8 +7,9 @@ import numpy as np
 from hwsim.arrays import Bools, Floats, Ints
 from hwsim.engines.integer import cast
 from hwsim.engines.integer_mac import Mac
+from hwsim.engines.integer_read import Scaling
 from hwsim.fixed.activation import Unit
-from hwsim.fixed.core import FixedCore, Path, Scaling
+from hwsim.fixed.core import FixedCore, Path
 from hwsim.fixed.design import Fixed
 from hwsim.fixed.formats import Format
 from hwsim.fixed.memory import Register
@@ -94,9 +95,9 @@ class ExactCore(FixedCore):
         total = self.formats[1].input.round(d)[0].sum(axis=1, keepdims=True)
         self._store_bias(self._bias.plus(total * (rate / self.formats[0].bias.step), where))
 
-    def hold(self, state: Floats, span: float | None = None) -> Floats:
-        held, beyond = self.formats[0].accumulator.round(super().hold(state))
-        self._note("accumulator_overflows", beyond, None)
+    def hold(self, state: Floats, span: float | None = None, where: Bools | None = None) -> Floats:
+        held, beyond = self.formats[0].accumulator.round(super().hold(state, span, where))
+        self._note("accumulator_overflows", beyond, where)
         return held
 
     def _store_bias(self, steps: Floats) -> None:

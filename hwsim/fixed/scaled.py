@@ -9,8 +9,9 @@ from hwsim.arrays import Bools, Floats
 from hwsim.engines.dense import batches
 from hwsim.engines.integer import FAR, Overflow, Rounding, Word, magnitude, quantise
 from hwsim.engines.integer_mac import Mac
+from hwsim.engines.integer_read import Scaling
 from hwsim.fixed.activation import Unit
-from hwsim.fixed.core import FixedCore, Path, Read, Scaling
+from hwsim.fixed.core import FixedCore, Path, Read
 from hwsim.fixed.design import Fixed
 from hwsim.fixed.memory import tamed
 from hwsim.substrate import Ranges, Slot
@@ -64,12 +65,12 @@ class ScaledCore(FixedCore):
         self._shifts_only = design.scales == "power-of-two"
         self.step = 1 / self._gain(slot.bound or 1.0, self.memory.word)
         self._peaks: list[tuple[Any, Any] | None] = [None, None]
-        self._scalings: list[Scaling | None] = [None, None]
         self.bias = None if bias is None else bias[:, None].copy()
         """(chips or 1, 1, columns), before it is rounded to start the accumulators."""
+        self._fix_scales()
         self.write(weights)
 
-    def scaling(self, back: bool = False) -> Scaling | None:
+    def scaling(self, back: bool = False) -> Scaling:
         return self._scalings[back]
 
     def write(self, weights: Floats, cells: Bools | None = None) -> None:
@@ -82,7 +83,7 @@ class ScaledCore(FixedCore):
         super().write(weights, cells)
 
     def read_bias(self) -> Floats | None:
-        if (scaling := self._scalings[0]) is None or scaling.start is None:
+        if (scaling := self._scalings[0]).start is None:
             return None if self.bias is None else self.bias[:, 0]
         bias: Floats = scaling.start.astype(np.float64) * (self.step / scaling.input_gain)
         broken = self._broken_bias
@@ -118,16 +119,17 @@ class ScaledCore(FixedCore):
             self._store(weights / self.step, None)
         self._fix_scales()
 
-    def hold(self, state: Floats, span: float | None = None) -> Floats:
-        state, word = super().hold(state), self.paths[1].mac.x
+    def hold(self, state: Floats, span: float | None = None, where: Bools | None = None) -> Floats:
+        state, word = super().hold(state, span, where), self.paths[1].mac.x
         with np.errstate(invalid="ignore"):
-            gain = self._gain(self._peak(state) if span is None else span, word)
-            fine = gain * 2.0**self.memory.register.guard_bits
-            held: Floats = np.rint(np.multiply(state, fine, dtype=np.float64)) / fine
-        if span is not None and held.size and not magnitude(held) <= word.high / gain * (1 + 1e-12):
-            beyond = (np.abs(held) > word.high / gain * (1 + 1e-12)) & np.isfinite(held)
-            self._note("clipped_inputs", beyond, None)
-            held = np.where(beyond, np.copysign(word.high / gain, held), held)
+            gain = np.float64(1) * self._gain(self._peak(state) if span is None else span, word)
+            fine = 2.0**self.memory.register.guard_bits
+            codes, top = np.rint(state * (gain * fine)), word.high * fine
+            if codes.size and not magnitude(codes) <= top:
+                beyond = (np.abs(codes) > top) & np.isfinite(codes)
+                self._note("clipped_inputs", beyond, where)
+                codes = np.where(beyond, np.copysign(top, codes), codes)
+            held: Floats = codes / (gain * fine)
         return held
 
     def _gain(self, peak: Any, word: Word) -> Any:
@@ -136,30 +138,32 @@ class ScaledCore(FixedCore):
 
     def _fix_scales(self) -> None:
         self._broken_bias = None
-        for back, peaks in enumerate(self._peaks):
-            if peaks is None:
-                self._scalings[back] = None
-                continue
-            mac, output = self.paths[back]
-            input_gain, start = self._gain(peaks[0], mac.x), None
-            unit = self.step / input_gain
-            if self.bias is not None and not back:
-                bias, self._broken_bias = tamed(self.bias)
-                start, beyond = quantise(bias / unit, mac.accumulator)
-                self._note("clipped_weights", beyond, None)
-            bits = 1 if self._shifts_only else MULTIPLIER_BITS
-            gain = _lean(np.asarray(_leading_bits(unit * output.high / peaks[1], bits)))
-            self._scalings[back] = Scaling(input_gain, start, gain, unit / gain)
+        self._scalings = [self._scaling(False), self._scaling(True)]
+
+    def _scaling(self, back: bool) -> Scaling:
+        bias, peaks = None if back else self.bias, self._peaks[back]
+        if peaks is None:
+            return Scaling(None, None, None, self.step, bias, self._shifts_only)
+        mac, output = self.paths[back]
+        input_gain, start = self._gain(peaks[0], mac.x), None
+        unit = self.step / input_gain
+        if bias is not None:
+            bias, self._broken_bias = tamed(bias)
+            start, beyond = quantise(bias / unit, mac.accumulator)
+            self._note("clipped_weights", beyond, None)
+        bits = 1 if self._shifts_only else MULTIPLIER_BITS
+        gain = _lean(np.asarray(_leading_bits(unit * output.high / peaks[1], bits)))
+        return Scaling(input_gain, start, gain, unit / gain)
 
     def _store(self, steps: Floats, cells: Bools | None) -> None:
         super()._store(self._within_bound(steps, cells) if self._shifts_only else steps, cells)
 
     def _values(self, x: Floats, read: Read) -> Floats:
-        if self._scalings[read.back] is not None:
+        if self._peaks[read.back] is not None:
             return super()._values(x, read)
         if read.delays > 1:
             runs, each = batches(x, read.delays, len(x) * self.slot.rows), read._replace(delays=1)
-            return np.concatenate([self._values(run, each) for _, run in runs], axis=1)
+            return np.concatenate([self._read(run, each) for _, run in runs], axis=1)
         gain = self._gain(self._peak(x), self.paths[read.back].mac.x)
         sums = self._sums(self._inputs(x, gain, read), None, read)
         y: Floats = np.multiply(sums, self.step / gain, dtype=np.float64, casting="unsafe")

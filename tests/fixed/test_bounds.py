@@ -18,7 +18,7 @@ def test_the_safe_bits_survive_every_input_and_one_fewer_does_not(oracle):
     every = np.array(list(product(np.arange(-4, 4) / 4, repeat=4)))
     for _ in range(60):
         w, bias = rng.uniform(-2, 2, (4, 2)), rng.normal(size=2)
-        keys = dict(input="ap_fixed<3,1>", weight="ap_fixed<6,2>", bias="ap_fixed<8,3>")
+        keys = {"input": "ap_fixed<3,1>", "weight": "ap_fixed<6,2>", "bias": "ap_fixed<8,3>"}
         for key in ("accumulator", "output", "product")[: rng.integers(2, 4)]:
             keys[key] = oracle.format(rng, 4, (-2, 1), signed=1)
 
@@ -55,6 +55,11 @@ def test_a_known_range_of_inputs_needs_fewer_bits():
 
 
 def test_an_unsigned_accumulator_of_signed_terms_has_no_safe_width():
-    design = dict(kind="fixed", input="ap_int<4>", weight="ap_int<4>", accumulator="ap_uint<9>")
+    design = {
+        "kind": "fixed",
+        "input": "ap_int<4>",
+        "weight": "ap_int<4>",
+        "accumulator": "ap_uint<9>",
+    }
     with pytest.raises(hwsim.InputError, match="accumulator is unsigned"):
         safe_integer_bits(hwsim.hardware(design).build().array([[1.0]]))

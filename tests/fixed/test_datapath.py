@@ -9,22 +9,26 @@ import hwsim
 from hwsim.engines.dense import delay_line
 from hwsim.fixed import Format, multiply, trace
 
-NARROW = dict(
-    kind="fixed",
-    input="ap_fixed<8,2,AP_RND,AP_SAT>",
-    weight="ap_fixed<8,2,AP_RND,AP_SAT>",
-    accumulator="ap_fixed<10,3,AP_RND,AP_SAT>",
-    output="ap_fixed<6,2,AP_RND_CONV,AP_SAT>",
-)
+NARROW = {
+    "kind": "fixed",
+    "input": "ap_fixed<8,2,AP_RND,AP_SAT>",
+    "weight": "ap_fixed<8,2,AP_RND,AP_SAT>",
+    "accumulator": "ap_fixed<10,3,AP_RND,AP_SAT>",
+    "output": "ap_fixed<6,2,AP_RND_CONV,AP_SAT>",
+}
 DESIGNS = {
-    "int8": dict(preset="int8"),
-    "int16": dict(preset="int16"),
-    "32 bits": dict(kind="fixed", bits=32),
-    "saturating int8": dict(preset="int8", accumulator_bits=15),
-    "wide": NARROW | dict(accumulator=None),
+    "int8": {"preset": "int8"},
+    "int16": {"preset": "int16"},
+    "32 bits": {"kind": "fixed", "bits": 32},
+    "saturating int8": {"preset": "int8", "accumulator_bits": 15},
+    "wide": NARROW | {"accumulator": None},
     "narrow": NARROW,
     "wrapping": NARROW
-    | dict(accumulator="ap_fixed<9,2,AP_RND_INF>", product="ap_fixed<9,1>", output="ap_fixed<6,1>"),
+    | {
+        "accumulator": "ap_fixed<9,2,AP_RND_INF>",
+        "product": "ap_fixed<9,1>",
+        "output": "ap_fixed<6,1>",
+    },
 }
 each_design = pytest.mark.parametrize("design", DESIGNS.values(), ids=DESIGNS)
 
@@ -53,7 +57,7 @@ def test_random_formats_give_the_exact_result_and_count_their_overflows(oracle, 
 
 
 def test_raw_codes_wider_than_a_double_are_exact(engine):
-    design = dict(kind="fixed", input="ap_int<100>", weight="ap_int<70>")
+    design = {"kind": "fixed", "input": "ap_int<100>", "weight": "ap_int<70>"}
     x, w, bias = [[2**98 + 1, -(2**77) - 3]], [[2**68 + 5], [7]], [2**60 + 1]
     expected = x[0][0] * w[0][0] + x[0][1] * w[1][0] + bias[0]
     assert multiply(design, x, w, bias, engine).outputs.tolist() == [[expected]]

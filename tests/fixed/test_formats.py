@@ -68,15 +68,15 @@ def test_the_defaults_are_those_of_the_c_types():
 @pytest.mark.parametrize(
     ("keys", "message"),
     [
-        (dict(input="ap_fixed<8,3,AP_RDN>"), "input: unknown rounding mode 'AP_RDN'"),
-        (dict(input="ap_fixed<8,3,AP_RND,AP_WRAP_SM>"), "unknown overflow mode"),
-        (dict(input="ap_fixed<8,3,AP_RND,AP_WRAP,2>"), "saturation bits"),
-        (dict(weight="ap_fixed<0,0>"), "weight: .* 1 to 256 bits"),
-        (dict(output=8), "output: expected a format"),
-        (dict(weight=None), "weight: this is required"),
-        (dict(bits=8), "cannot go with bits"),
-        (dict(activation={"entries": 64}), "activation: entries needs a unit"),
-        (dict(activation={"unit": "piecewise-linear", "index": "floor"}), "only a table"),
+        ({"input": "ap_fixed<8,3,AP_RDN>"}, "input: unknown rounding mode 'AP_RDN'"),
+        ({"input": "ap_fixed<8,3,AP_RND,AP_WRAP_SM>"}, "unknown overflow mode"),
+        ({"input": "ap_fixed<8,3,AP_RND,AP_WRAP,2>"}, "saturation bits"),
+        ({"weight": "ap_fixed<0,0>"}, "weight: .* 1 to 256 bits"),
+        ({"output": 8}, "output: expected a format"),
+        ({"weight": None}, "weight: this is required"),
+        ({"bits": 8}, "cannot go with bits"),
+        ({"activation": {"entries": 64}}, "activation: entries needs a unit"),
+        ({"activation": {"unit": "piecewise-linear", "index": "floor"}}, "only a table"),
     ],
 )
 def test_a_bad_key_is_named(keys, message):

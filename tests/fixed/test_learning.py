@@ -3,7 +3,7 @@ import pytest
 
 import hwsim
 
-EXACT = dict(kind="fixed", input="ap_fixed<16,2,AP_RND>", weight="ap_fixed<8,1,AP_RND,AP_SAT>")
+EXACT = {"kind": "fixed", "input": "ap_fixed<16,2,AP_RND>", "weight": "ap_fixed<8,1,AP_RND,AP_SAT>"}
 STOCHASTIC = EXACT | {"update.rounding": "stochastic"}
 
 
@@ -50,7 +50,7 @@ def test_a_chip_draws_the_same_roundings_in_any_population_and_when_it_sits_step
 
 def test_an_exact_update_is_one_cast_of_the_exact_sum(oracle):
     rng = np.random.default_rng(1)
-    design = EXACT | dict(error="ap_fixed<6,1>", bias="ap_fixed<10,2,AP_RND_ZERO>")
+    design = EXACT | {"error": "ap_fixed<6,1>", "bias": "ap_fixed<10,2,AP_RND_ZERO>"}
     x, d, w = rng.uniform(-1, 1, (3, 3, 3))
     array = hwsim.hardware(design).build().array(w, bias=w[0])
 

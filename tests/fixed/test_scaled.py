@@ -39,7 +39,7 @@ def test_a_calibrated_read_is_integer_arithmetic_with_a_short_multiplier():
 
 
 def test_power_of_two_scales_only_move_the_binary_point():
-    array = calibrated(dict(preset="int8", scales="power-of-two"))
+    array = calibrated({"preset": "int8", "scales": "power-of-two"})
     scaling = array.core.scaling()
     factors = [array.core.step, scaling.input_gain, scaling.output_gain, scaling.output_step]
     assert np.frexp(factors)[0].tolist() == [0.5] * 4
@@ -54,7 +54,7 @@ def test_values_beyond_the_calibration_are_clipped_and_counted():
 
 
 def test_unsigned_inputs_use_the_sign_bit_and_clip_what_is_negative():
-    array = calibrated(dict(preset="int4", unsigned_inputs=True), np.abs(X))
+    array = calibrated({"preset": "int4", "unsigned_inputs": True}, np.abs(X))
     assert np.unique(trace(array, X).inputs).tolist() == list(range(16))
     assert array.events()["clipped_inputs"] == np.sum(-np.abs(X).max() / 30 > X)
 

@@ -1,0 +1,190 @@
+// A whole fixed-point read on a CPU, from values to values. It follows integer_mac.cl.
+//
+// x is (chips or 1, time, inputs) of type GIVEN, and y is (chips, time, columns). One work item runs
+// on each core and takes numbered jobs: `run` vectors by `part` columns of one chip. It casts the
+// inputs into its own workspace, sums them there, and casts the sums into y.
+// A chip's settings are its input gain, output gain and output step, and then its bias.
+// Its counts, of 64 bits, are the clipped inputs, the sums that overflowed, the clipped outputs and
+// the values that are too large to round here. The number of the next job follows the last chip's.
+
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+
+// Eight doubles are one register or two on any CPU that is worth tuning for.
+#define DOUBLES 8
+#define SET(condition) ((condition) ? (double8)1 : (double8)0)
+
+enum { AP_TRN, AP_RND, AP_RND_MIN_INF, AP_TRN_ZERO, AP_RND_ZERO, AP_RND_INF, AP_RND_CONV };
+enum { AP_SAT, AP_SAT_SYM, AP_WRAP, AP_SAT_ZERO };
+
+typedef struct {
+    long rounding, overflow, low, high;
+} Word;
+
+typedef struct {
+    long chips, time, columns, run, part, x_skip, x_chip, settings_chip;
+    long space, loose, sums, pitch;  // a workspace's size, where its parts start, and its rows
+    long by_vector, gain_mask;       // each vector sets its own gain, of which these bits are kept
+    Word input, output;
+} Read;
+
+typedef struct {
+    long8 clipped, hard;
+} Counts;
+
+// To the nearest, ties to even, for |x| below 2^51.
+INLINE double8 whole_of(double8 x) { return (x + 0x1.8p52) - 0x1.8p52; }
+
+INLINE double8 cast(double8 value, double gain, const Word *to, Counts *counts)
+{
+    const double8 x = value * gain, near = whole_of(x), rest = x - near;
+    double8 whole = near;
+    if (to->rounding == AP_TRN) {  // a negative value may have underflowed to zero
+        whole -= SET(rest < 0 || (x == 0 && value < 0));
+    } else if (to->rounding == AP_RND) {
+        whole += SET(rest == 0.5);
+    } else if (to->rounding == AP_RND_MIN_INF) {
+        whole -= SET(rest == -0.5);
+    } else if (to->rounding != AP_RND_CONV) {
+        const double8 away = x < 0 ? (double8)-1 : (double8)1, beyond = rest * away;
+        if (to->rounding == AP_RND_INF)
+            whole += away * SET(beyond == 0.5);
+        else
+            whole -= away * SET(to->rounding == AP_RND_ZERO ? beyond == -0.5 : beyond < 0);
+    }
+    const double low = to->low, high = to->high;
+    double8 inside = whole > low ? whole : (double8)low;  // this takes NaN to a harmless code
+    inside = inside < high ? inside : (double8)high;
+    counts->clipped -= inside != whole;
+    counts->hard |= !(x * x < 0x1p102);
+    if (to->overflow == AP_SAT_ZERO)
+        return inside == whole ? whole : (double8)0;
+    if (to->overflow != AP_WRAP)
+        return inside;
+    const double span = high - low + 1;
+    const double8 turns = (whole - low) * (1 / span), nearest_turn = whole_of(turns);
+    return whole - span * (nearest_turn - SET(nearest_turn > turns));
+}
+
+// to[i] = cast(from[i] * gain) * step, for i below n.
+#define CASTS(name, FROM, TO)                                                                      \
+    INLINE void name(global const FROM *from, long n, double gain, const Word *how, double step,   \
+                     global TO *to, Counts *counts)                                                \
+    {                                                                                              \
+        long at = 0;                                                                               \
+        for (; at + DOUBLES <= n; at += DOUBLES) {                                                 \
+            const double8 codes = cast(convert_double8(vload8(0, from + at)), gain, how, counts);  \
+            vstore8(PASTE(convert_, PASTE(TO, 8))(codes * step), 0, to + at);                      \
+        }                                                                                          \
+        if (at < n) {                                                                              \
+            double rest[DOUBLES];                                                                  \
+            UNROLLED(i, DOUBLES) rest[i] = at + i < n ? from[at + i] : 0;                          \
+            vstore8(cast(vload8(0, rest), gain, how, counts) * step, 0, rest);                     \
+            UNROLLED(i, DOUBLES) if (at + i < n) to[at + i] = rest[i];                             \
+        }                                                                                          \
+    }
+
+CASTS(cast_inputs, GIVEN, WORD)
+CASTS(cast_sums, WORD, double)
+
+INLINE long total(long8 n) { return n.s0 + n.s1 + n.s2 + n.s3 + n.s4 + n.s5 + n.s6 + n.s7; }
+
+INLINE double peak_of(global const GIVEN *x, long n)
+{
+    double8 peaks = 0x1p-500;  // which stands in for the peak of a vector of zeros
+    long at = 0;
+    for (; at + DOUBLES <= n; at += DOUBLES) {
+        const double8 sizes = fabs(convert_double8(vload8(0, x + at)));
+        peaks = sizes > peaks ? sizes : peaks;
+    }
+    const double4 four = peaks.lo > peaks.hi ? peaks.lo : peaks.hi;
+    const double2 two = four.lo > four.hi ? four.lo : four.hi;
+    double peak = two.lo > two.hi ? two.lo : two.hi;
+    for (; at < n; at++)
+        peak = fabs(x[at]) > peak ? fabs(x[at]) : peak;
+    return peak;
+}
+
+kernel ONE_TILE void read(const Job job, const Read r, global const GIVEN *x,
+                          global const word *weights, global const word *start,
+                          global const double *settings, global word *space, global double *y,
+                          global uint *counts)
+{
+    space += get_global_id(0) * r.space;
+    global word *sums = space + r.sums;
+    const long runs = (r.time + r.run - 1) / r.run, parts = (r.columns + r.part - 1) / r.part;
+    const long inputs = job.inputs, history = job.delays - 1;
+    double gains[MOST_VECTORS];
+
+    for (long index; (index = atomic_inc(counts + 8 * r.chips)) < r.chips * runs * parts;) {
+        const long chip = index / (runs * parts), first = index % runs * r.run;
+        const long begin = index / runs % parts * r.part, columns = min(r.part, r.columns - begin);
+        const long vectors = min(r.run, r.time - first);
+        global const GIVEN *given = x + r.x_skip + chip * r.x_chip + first * inputs;
+        global const double *set = settings + chip * r.settings_chip;
+        global const word *bias = start + chip * job.start_chip + begin;
+        global double *out = y + (chip * r.time + first) * r.columns + begin;
+        Counts in = {0, 0}, again = {0, 0}, back = {0, 0};
+        long overflows = 0;
+
+        // With instants in the lanes, several inputs are cast beside the workspace and transposed.
+        const bool turned = !job.start_by_lane && inputs > 1;
+        global word *codes = turned ? space + r.loose : space;
+        const long known = min(history, first) * inputs, past = history * inputs;
+        for (long at = 0; at < past - known; at++)
+            codes[at] = 0;
+        cast_inputs(given - known, known, set[0], &r.input, 1, codes + past - known, &again);
+        const long pieces = r.by_vector ? vectors : 1, piece = vectors * inputs / pieces;
+        for (long t = 0; t < pieces; t++) {
+            gains[t] = set[0];
+            if (r.by_vector) {
+                const double peak = peak_of(given + t * piece, piece);
+                gains[t] = as_double(as_long(r.input.high / peak) & r.gain_mask);
+                in.hard |= -(long)(peak >= 0x1p500);
+            }
+            cast_inputs(given + t * piece, piece, gains[t], &r.input, 1, codes + past + t * piece, &in);
+        }
+
+        if (job.start_by_lane) {
+            global const word *panel = weights + chip * job.b.chip + begin / PANEL * job.b.place;
+            for (long n = 0; n < columns; n += PANEL, panel += job.b.place)
+                for (long m = 0; m < vectors; m += ROWS)
+                    overflows += tile(&job, space + m * inputs, panel, bias + n,
+                                      min(vectors - m, (long)ROWS), min(columns - n, (long)PANEL),
+                                      sums + m * r.pitch + n, r.pitch);
+            for (long t = 0; t < vectors; t++, out += r.columns) {
+                global const word *row = sums + t * r.pitch;
+                if (r.by_vector) {
+                    const double step = set[2] / gains[t];
+                    for (long j = 0; j < columns; j++)
+                        out[j] = row[j] * step + set[3 + begin + j];
+                } else {
+                    cast_sums(row, columns, set[1], &r.output, set[2], out, &back);
+                }
+            }
+        } else {
+            // The last panel runs past the signal, into lanes that are thrown away.
+            for (long i = 0; i < inputs; i++) {
+                for (long t = 0; turned && t < history + vectors; t++)
+                    space[i * job.b.input + t] = codes[t * inputs + i];
+                for (long t = history + vectors; t < job.b.input; t++)
+                    space[i * job.b.input + t] = 0;
+            }
+            global const word *taps = weights + chip * job.a.chip;
+            for (long n = 0; n < vectors; n += PANEL)
+                for (long m = 0; m < columns; m += ROWS)
+                    overflows += tile(&job, taps + m * job.a.place, space + n, bias + m,
+                                      min(columns - m, (long)ROWS), min(vectors - n, (long)PANEL),
+                                      sums + m * r.pitch + n, r.pitch);
+            for (long t = 0; columns > 1 && t < vectors; t++)
+                for (long j = 0; j < columns; j++)
+                    space[r.loose + t * columns + j] = sums[j * r.pitch + t];
+            global const word *ordered = columns > 1 ? space + r.loose : sums;
+            cast_sums(ordered, vectors * columns, set[1], &r.output, set[2], out, &back);
+        }
+
+        tally(counts + 8 * chip, begin == 0 ? total(in.clipped) : 0);
+        tally(counts + 8 * chip + 2, overflows);
+        tally(counts + 8 * chip + 4, total(back.clipped));
+        tally(counts + 8 * chip + 6, -total(in.hard | back.hard));
+    }
+}
