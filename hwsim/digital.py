@@ -11,6 +11,7 @@ import numpy as np
 
 from hwsim.arrays import Bools, Floats
 from hwsim.engines.matrix import Matrix
+from hwsim.engines.settle import Visits
 from hwsim.substrate import Core, Hardware, Slot
 from hwsim.substrate.thresholds import Curve
 
@@ -70,6 +71,12 @@ class DigitalCore(Core):
         self.count("column_reads", x.shape[1], where)
         y = self._round(x) @ self._weights.host[..., index, None]
         return self._round(y if self._bias is None else y + self._bias[..., index, None])
+
+    def sweep_at_once(self, state: Floats, visits: Visits) -> Floats | None:
+        new: Floats | None = None
+        if not self._narrow:
+            new = self.slot.engine.settle(self._weights, self._bias, state, visits)
+        return new
 
     def update(
         self,

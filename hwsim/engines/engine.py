@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from hwsim.arrays import Bools, Count, Floats, Ints
 from hwsim.engines import choice, dense, random, read
 from hwsim.engines.matrix import Matrix
+from hwsim.engines.settle import Visits, worthwhile
 from hwsim.engines.tile import Reading, Tiles
 from hwsim.errors import InputError, unknown
 
@@ -104,6 +105,27 @@ class Engine:
         worth = choice.read(tiles, x.shape, len(stream.keys))
         done = self._on_device(worth, "read", tiles, x, stream, first, delays)
         return read.read(tiles, x, stream, first, delays) if done is None else done
+
+    def settle(self, weights: Matrix, bias: Floats | None, state: Floats, visits: Visits) -> Any:
+        """`settle.sweep` on the columns of `state @ W + bias`, or None if the work is NumPy's."""
+        if not visits.order.size * state.size:
+            return None
+        return self._on_device(worthwhile(visits), "settle", weights, bias, state, visits)
+
+    def settle_read(
+        self,
+        tiles: Tiles,
+        state: Floats,
+        visits: Visits,
+        tie: Floats | float,
+        stream: random.Stream,
+        first: Count,
+    ) -> Any:
+        """The same through tiles, as a `Reading` whose values are the new states, or None."""
+        if not visits.order.size * state.size:
+            return None
+        arguments = tiles, state, visits, tie, stream, first
+        return self._on_device(worthwhile(visits), "settle_read", *arguments)
 
     def _on_device(self, worthwhile: bool, primitive: str, *args: Any) -> Any:
         """The result of a primitive's kernel, or None if the work is NumPy's."""

@@ -54,3 +54,8 @@ def sweep(
             state = np.repeat(state, len(new), axis=0)
         state[..., unit, None] = new
     return state
+
+
+def worthwhile(visits: Visits) -> bool:
+    """Whether a launch beats NumPy, which pays for several calls at each step."""
+    return len(visits.order) >= 24

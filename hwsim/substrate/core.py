@@ -136,9 +136,16 @@ class Core(ABC):
 
     def sweep(self, state: Floats, visits: Visits) -> Floats:
         """Set units of a square array one at a time, each from its own `column`."""
-        share = visits.share
-        self.count("comparisons", state.shape[1] * len(visits.order), share)
+        share, reads = visits.share, state.shape[1] * len(visits.order)
+        self.count("comparisons", reads, share)
+        if (new := self.sweep_at_once(state, visits)) is not None:
+            self.count("column_reads", reads, share)
+            return new
         return settle.sweep(lambda x, unit: self.column(x, unit, share), state, visits, self.tie)
+
+    def sweep_at_once(self, state: Floats, visits: Visits) -> Floats | None:
+        """What `sweep` gives, if this core and its engine can do it in one launch."""
+        return None
 
     def maxmin(self, x: Floats, transposed: bool = False) -> Floats:
         """`max_i min(x_i, W_ij)`. The cells only store the weights; comparators do the rest."""

@@ -14,6 +14,7 @@ import numpy as np
 from hwsim.arrays import Bools, Floats
 from hwsim.engines import read as numpy_read
 from hwsim.engines.random import Stream
+from hwsim.engines.settle import Visits
 from hwsim.engines.tile import Reading, Tiles
 from hwsim.errors import InputError
 from hwsim.substrate import spans
@@ -118,10 +119,36 @@ class TiledCore(Core):
         self.count("column_reads", x.shape[1], where)
         return self._sense("column", x, where, column=index)
 
+    def sweep_at_once(self, state: Floats, visits: Visits) -> Floats | None:
+        parts = self._parts_for(False, False)
+        if len(parts) > 1:
+            return None
+        if ("column", 0) not in self._streams:
+            self._streams["column", 0] = self.slot.keys.stream("column read 0")
+        first, stream = self._positions.get("column", 0), self._streams["column", 0]
+        done = self.slot.engine.settle_read(parts[0].tiles, state, visits, self.tie, stream, first)
+        if done is None:
+            return None
+        share, reads = visits.share, state.shape[1] * len(visits.order)
+        self._count_reading(done, 0, False, share)
+        self._positions["column"] = first + (reads if share is None else reads * (share > 0))
+        self.sensed(reads, share)
+        new: Floats = done.values
+        return new
+
     def read(self) -> Floats:
         scale = self.controller.per_cell(self.controller.scale)
         weights = effective(self.folds(False), self.grid) * scale
         return weights if self.slot.mask is None else np.where(self.slot.mask, weights, 0)
+
+    def hold(self, state: Floats, span: float | None = None, where: Bools | None = None) -> Floats:
+        state = super().hold(state, span, where)
+        if (bits := self.design.state_bits) is None:
+            return state
+        peak = np.abs(state).max(axis=2, keepdims=True)
+        # The second term carries a non-finite state past the clipping.
+        full = np.maximum(peak, numpy_read.TINY) if span is None else span + 0 * peak
+        return numpy_read.convert(state, full, 2 ** (bits - 1) - 1)
 
     def intended(self) -> Floats:
         return self.controller.register.host.copy()
@@ -165,11 +192,14 @@ class TiledCore(Core):
         decay: Floats | float | None = None,
         where: Bools | None = None,
     ) -> None:
-        self.count("updates", 1, where)
-        self.count("update_vectors", x.shape[1], where)
+        self.count_update(x, where)
         self.count("register_writes", self.slot.rows * self.slot.columns, where)
         self.count("clipped_weights", self.controller.update(x, d, rate, decay, where))
-        self._wrote(self.controller.flush(self.design.update.every))
+        self._wrote(self.controller.flush(self.design.update.every, where))
+
+    def count_update(self, x: Floats, where: Bools | None) -> None:
+        self.count("updates", 1, where)
+        self.count("update_vectors", x.shape[1], where)
 
     def _wrote(self, written: Written) -> None:
         if written is not False:

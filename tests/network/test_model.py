@@ -32,7 +32,7 @@ def test_a_population_in_blocks_gives_what_it_gives_whole(network):
 
 def test_ranges_come_from_fit_or_calibration_and_never_from_the_scored_rows(network):
     def clipped(**options):
-        deployed = network.deploy("pcm", **options)
+        deployed = network.deploy({"kind": "analog", "dac.bits": 8}, **options)
         deployed.predict(3 * X)
         return deployed.events()["hidden1"]["clipped_inputs"]
 

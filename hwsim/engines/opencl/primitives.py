@@ -11,11 +11,12 @@ from hwsim.engines.matrix import Matrix
 from hwsim.engines.opencl.elementwise import counts_of, normal, outer, resident, share
 from hwsim.engines.opencl.plan import Call, Plan, dense_plan, read_plan, step_of
 from hwsim.engines.opencl.runtime import Runtime, empty
+from hwsim.engines.opencl.settle import settle, settle_read
 from hwsim.engines.opencl.transfer import feed
 from hwsim.engines.random import Stream
 from hwsim.engines.tile import Reading, Tiles
 
-__all__ = ["fir", "normal", "outer", "product", "read"]
+__all__ = ["fir", "normal", "outer", "product", "read", "settle", "settle_read"]
 
 _MOST_WEIGHTS = 2**31 - 1  # kernels index one chip's weights with 32 bits
 
