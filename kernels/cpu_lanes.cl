@@ -17,6 +17,18 @@ INLINE void finish(global uint *tickets)
     }
 }
 
+// Lanes `first`, `first + 2` and so on of a and then b. Clang's own shuffle is one instruction.
+#define TWO(i) i, i + 2
+#define FOUR(i) TWO(i), TWO(i + 4)
+#define EIGHT(i) FOUR(i), FOUR(i + 8)
+#if defined(__clang__) && LANES == 16
+#define EVERY_OTHER(a, b, first) __builtin_shufflevector(a, b, EIGHT(first), EIGHT(first + 16))
+#elif defined(__clang__) && LANES == 8
+#define EVERY_OTHER(a, b, first) __builtin_shufflevector(a, b, EIGHT(first))
+#else
+#define EVERY_OTHER(a, b, first) (first ? (realv)(a.odd, b.odd) : (realv)(a.even, b.even))
+#endif
+
 INLINE void transpose(realv *square)
 {
 #if LANES > 1
@@ -25,8 +37,8 @@ INLINE void transpose(realv *square)
         realv next[LANES];
 #pragma unroll
         for (int i = 0; i < LANES / 2; i++) {
-            next[i] = (realv)(square[2 * i].even, square[2 * i + 1].even);
-            next[i + LANES / 2] = (realv)(square[2 * i].odd, square[2 * i + 1].odd);
+            next[i] = EVERY_OTHER(square[2 * i], square[2 * i + 1], 0);
+            next[i + LANES / 2] = EVERY_OTHER(square[2 * i], square[2 * i + 1], 1);
         }
 #pragma unroll
         for (int i = 0; i < LANES; i++)
@@ -52,6 +64,14 @@ INLINE void gather(global const real *x, long length, int width, long row, int b
 #pragma unroll
             for (int i = 0; i < LANES; i++)
                 square[i] = LOAD(x + at + i * width + done);
+#if PREFETCH
+            // Memory answers faster to a straight run than to many rows at once.
+            const long ahead = at + (long)LANES * (width + done);
+            if (ahead + LANES * LANES <= length * width)
+#pragma unroll
+                for (int i = 0; i < LANES; i++)
+                    __builtin_prefetch(x + ahead + i * LANES, 0, 2);
+#endif
             transpose(square);
 #pragma unroll
             for (int i = 0; i < LANES; i++)

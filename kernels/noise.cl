@@ -5,10 +5,14 @@
 
 #define MIX(rotation) a += b, b = (b << rotation | b >> (32 - rotation)) ^ a
 
-INLINE void threefry(uint2 key, uintv *low, uintv *high)
+typedef struct {
+    uintv a, b;
+} Words;
+
+INLINE Words threefry(uint2 key, uintv low, uintv high)
 {
     const uint parity = key.x ^ key.y ^ 0x1BD11BDAu;
-    uintv a = *low + key.x, b = *high + key.y;
+    uintv a = low + key.x, b = high + key.y;
     MIX(13), MIX(15), MIX(26), MIX(6);
     a += key.y, b += parity + 1;
     MIX(17), MIX(29), MIX(16), MIX(24);
@@ -16,7 +20,15 @@ INLINE void threefry(uint2 key, uintv *low, uintv *high)
     MIX(13), MIX(15), MIX(26), MIX(6);
     a += key.x, b += key.y + 3;
     MIX(17);
-    *low = a, *high = b;
+    const Words words = {a, b};
+    return words;
+}
+
+// The words of the counter `start + step` in each lane.
+INLINE Words words_at(uint2 key, ulong start, uintv step)
+{
+    const uintv low = (uint)start + step, high = (uint)(start >> 32);
+    return threefry(key, low, low < step ? high + 1 : high);
 }
 
 // sqrt(-2 log u), for u = (word + 1/2) / 2^32.
@@ -32,11 +44,11 @@ INLINE floatv radius_of(uintv word)
     return sqrt(exponent * (-2 * M_LN2_F) - s * series);
 }
 
-// The two draws of the counter with the low word a and the high word b: cosine, then sine.
-INLINE void box_muller(uint2 key, uintv a, uintv b, floatv *pair)
+// The two draws of a counter's words: the cosine branch, then the sine.
+INLINE void box_muller(Words words, floatv *pair)
 {
 #pragma OPENCL FP_CONTRACT ON
-    threefry(key, &a, &b);
+    const uintv a = words.a, b = words.b;
     // Half a turn brings the angle within a quarter turn of zero, and changes both signs.
     const floatv radius = as_floatv(as_uintv(radius_of(a)) ^ ((b ^ b << 1) & 0x80000000u));
     const floatv x = to_floatv(as_intv(b << 1)) * (M_PI_F * 0x1p-32f), t = x * x;
@@ -46,11 +58,4 @@ INLINE void box_muller(uint2 key, uintv a, uintv b, floatv *pair)
                           + t * (1.f / 362880 + t * (-1.f / 39916800)))));
     pair[0] = radius * cosine;
     pair[1] = radius * x * sine;
-}
-
-// The same, for the counter `start + step` in each lane.
-INLINE void normal_pair(uint2 key, ulong start, uintv step, floatv *pair)
-{
-    const uintv low = (uint)start + step, high = (uint)(start >> 32);
-    box_muller(key, low, low < step ? high + 1 : high, pair);
 }

@@ -25,7 +25,7 @@ INLINE floatv scattered(uint2 key, global const ulong *starts, long at, long n, 
         low[lane] = (uint)counter, high[lane] = (uint)(counter >> 32);
     }
     floatv pair[2];
-    box_muller(key, LOAD(low), LOAD(high), pair);
+    box_muller(threefry(key, LOAD(low), LOAD(high)), pair);
     return odd ? pair[1] : pair[0];
 }
 
@@ -43,7 +43,7 @@ kernel ITEMS(GROUP) void normal(global const uint *keys, global const ulong *sta
             pair[0] = scattered(key, starts, at, n, 0);
             pair[1] = scattered(key, starts, at, n, 1);
         } else {
-            normal_pair(key, *starts + at / 2, lane_numbers(), pair);
+            box_muller(words_at(key, *starts + at / 2, lane_numbers()), pair);
         }
         if (at + 2 * LANES <= n) {
             interleave(pair[0], pair[1], out + at);

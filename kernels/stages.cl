@@ -56,18 +56,18 @@ INLINE realv clip(realv x) { return smaller(larger(x, -1), 1); }
 
 INLINE realv quantise(realv x, real levels) { return levels > 0 ? nearest(x * levels) / levels : x; }
 
-// Draws `2 * pair` and `2 * pair + 1` of the `n` that each vector has in a part of a noise lane.
-INLINE void draw(Vectors v, Step s, int lane, int parts, int part, int n, int pair, floatv *out)
+// The words for draws `2 * pair` and `2 * pair + 1` of the `n` in one part of a noise lane.
+INLINE Words words_for(Vectors v, Step s, int lane, int parts, int part, int n, int pair)
 {
     const uint pairs = (n + 1) / 2, each = parts * pairs;
     const ulong start = ((ulong)(lane + s.attempt * NOISE_LANES) << 56) + v.first * each;
-    normal_pair(v.key, start + part * pairs + pair, lane_numbers() * each, out);
+    return words_at(v.key, start + part * pairs + pair, lane_numbers() * each);
 }
 
-INLINE void draw_columns(const Plan *p, Vectors v, Step s, int lane, int column, floatv *out)
+INLINE Words column_words(const Plan *p, Vectors v, Step s, int lane, int column)
 {
     const int part = s.pass * p->blocks + s.block;
-    draw(v, s, lane, p->pass_count * p->blocks, part, p->columns, column >> 1, out);
+    return words_for(v, s, lane, p->pass_count * p->blocks, part, p->columns, column >> 1);
 }
 
 // Find the input at full scale. It is NaN for a vector that is not finite.
@@ -98,7 +98,8 @@ INLINE void distort(const Plan *p, Vectors v, Step s)
     if (noise > 0)
         for (int even = -(top & 1); even < rows; even += 2) {
             floatv z[2];
-            draw(v, s, INPUT_LANE, p->pass_count, s.pass, p->rows, (top + even) >> 1, z);
+            const int pair = (top + even) >> 1;
+            box_muller(words_for(v, s, INPUT_LANE, p->pass_count, s.pass, p->rows, pair), z);
             if (even >= 0)
                 SLOT(p->drive + even) *= 1 + noise * to_realv(z[0]);
             if (even + 1 < rows)
@@ -179,7 +180,7 @@ INLINE void count_photons(const Plan *p, Vectors v, Step s, int begin, int end)
         for (int rail = 0; rail < 2; rail++) {
             const real sign = 1 - 2 * rail;
             floatv z[2];
-            draw_columns(p, v, s, PLUS_LANE + rail, j, z);
+            box_muller(column_words(p, v, s, PLUS_LANE + rail, j), z);
 #pragma unroll
             for (int i = 0; i < 2; i++)
                 shot[i] += sign * shot_noise(larger(photons * (both[i] + sign * value[i]) / 2, 0), z[i]);
@@ -203,13 +204,16 @@ INLINE void add_noise(const Plan *p, Vectors v, Step s, int begin, int end)
     if (p->variance == ABSENT && !ANY(common > 0))
         return;
     const realv alike = sqrt(common);
+    if (p->variance != ABSENT)
+        for (int j = begin; j < end; j++)
+            SLOT(p->variance + j) = sqrt(common + SLOT(p->variance + j));
     for (int j = begin; j < end; j += 2) {
         floatv z[2];
-        draw_columns(p, v, s, OUTPUT_LANE, j, z);
+        box_muller(column_words(p, v, s, OUTPUT_LANE, j), z);
 #pragma unroll
         for (int i = 0; i < 2; i++)
             if (j + i < end) {
-                const realv spread = p->variance == ABSENT ? alike : sqrt(common + SLOT(p->variance + j + i));
+                const realv spread = p->variance == ABSENT ? alike : SLOT(p->variance + j + i);
                 SLOT(p->value + j + i) = madd(spread, to_realv(z[i]), SLOT(p->value + j + i));
             }
     }
@@ -220,7 +224,7 @@ INLINE void add_noise(const Plan *p, Vectors v, Step s, int begin, int end)
 INLINE void convert(const Plan *p, Vectors v, Step s, int begin, int end, ulong *counts)
 {
     global const real *own = v.table + s.block * p->columns;
-    const real levels = v.table[ADC_LEVELS];
+    const real levels = v.table[ADC_LEVELS], step = 1 / levels;
     const realv taken = SLOT(TAKEN), sum = SLOT(DRIVE_SUM);
     real weight = p->passes == SIGNS && s.pass ? -1 : 1;
     if (p->passes == BITS)
@@ -243,7 +247,8 @@ INLINE void convert(const Plan *p, Vectors v, Step s, int begin, int end, ulong 
         if (p->adc_follows || p->adc_range != ABSENT) {
             const realv span = p->adc_follows ? peak : (realv)own[p->adc_range + j];
             over += FLAG(fabs(value) > span * CLIP_MARGIN);
-            value = quantise(clip(value / span), levels) * span;
+            value = clip(value / span);
+            value = (levels > 0 ? nearest(value * levels) * step : value) * span;
         }
         value *= own[p->gain + j];
         if (p->offset != ABSENT)

@@ -9,7 +9,7 @@ from hwsim.arrays import Bools, Count, Floats
 from hwsim.engines.matrix import Matrix
 
 _CHUNK = 1 << 18  # values at a time, which keeps temporaries in cache
-_LEAST_VECTORS = 64  # fewer would starve the matrix product
+LEAST_VECTORS = 64  # fewer would starve the matrix product
 
 
 def delay_line(signal: Floats, delays: int, begin: int = 0, end: int | None = None) -> Floats:
@@ -32,7 +32,7 @@ def delay_line(signal: Floats, delays: int, begin: int = 0, end: int | None = No
 
 def batches(x: Floats, delays: int, values_per_vector: int) -> Iterator[tuple[int, Floats]]:
     """Cut the vectors that `x` feeds an array into cache-sized runs: (first vector, run)."""
-    step = max(_LEAST_VECTORS, _CHUNK // values_per_vector)
+    step = max(LEAST_VECTORS, _CHUNK // values_per_vector)
     for begin in range(0, max(x.shape[1], 1), step):
         yield begin, delay_line(x, delays, begin, begin + step)
 
@@ -61,24 +61,38 @@ def outer(
     `x` and `d` have the weights' type. `decay` and the `limits` broadcast against the weights;
     `mask` is (rows, columns) and `where` (chips,). Returns how many weights were clipped.
     """
-    held = weights.host
-    rows = x.swapaxes(1, 2)
-    step = rows * (rate * d) if x.shape[1] == 1 else rows @ (rate * d)
+    held, d = weights.host, rate * d
+    if where is not None:
+        # Choosing among the signals is far cheaper than choosing among the weights.
+        picked = where[:, None, None]
+        x, d = np.where(picked, x, 0), np.where(picked, d, 0)
+        decay = None if decay is None else np.where(picked, decay, 0).astype(held.dtype)
+    if len(x) == len(d) == 1:
+        step = x[0].T.dot(d[0])[None]
+    elif x.shape[1] == 1:
+        step = np.einsum("...i,...j->...ij", x[:, 0], d[:, 0])  # twice as fast as broadcasting
+    else:
+        step = x.swapaxes(1, 2) @ d
     if decay is not None:
         step = step - decay * held
     if mask is not None:
         step = np.where(mask, step, 0)
-    if where is not None:
-        step = np.where(where[:, None, None], step, 0)
     if len(step) > len(held):
         held = (held + step).astype(held.dtype, copy=False)
     else:
         held += step
     clipped: Count = 0
-    if limits is not None:
+    if limits is not None and not _within(held, *limits):
         beyond = (held < limits[0]) | (held > limits[1])
         if beyond.any():
             clipped = beyond.sum(axis=(1, 2))
             held = np.clip(held, *limits).astype(held.dtype, copy=False)
     weights.replace(held)
     return clipped
+
+
+def _within(values: Floats, low: Floats | float, high: Floats | float) -> bool:
+    """True only if no value is beyond its limits. It takes two quick passes and no temporaries."""
+    low = low if isinstance(low, float) else np.max(low)
+    high = high if isinstance(high, float) else np.min(high)
+    return bool(values.item(values.argmin()) >= low and values.item(values.argmax()) <= high)

@@ -111,19 +111,21 @@ class Stream:
         self._ahead: dict[int, tuple[Count, Floats]] = {}
 
     def normal(self, lane: int, first: Count, vectors: int, width: int) -> Floats:
-        """Draws for `vectors` vectors from number `first` on: (chips, vectors, width), read-only."""
-        ahead = max(_AHEAD // (len(self.keys) * width), 1)
-        if 2 * vectors > ahead:
-            return self._draw(lane, first, vectors, width)
+        """Read-only draws for `vectors` vectors from number `first` on: (chips, vectors, width)."""
         if lane in self._ahead:
             base, block = self._ahead[lane]
-            offset = first - base
+            offset, last = first - base, block.shape[1] - vectors
             if isinstance(offset, int):
-                if 0 <= offset <= ahead - vectors:
+                if 0 <= offset <= last:
                     return block[:, offset : offset + vectors]
-            elif offset.min() >= 0 and offset.max() <= ahead - vectors:
+            elif offset.min() >= 0 and offset.max() <= last:
                 return block[np.arange(len(block))[:, None], offset[:, None] + np.arange(vectors)]
-        self._ahead[lane] = first, self._draw(lane, first, ahead, width)
+        # A stream that is read only once or twice should not pay for a whole block.
+        most = _AHEAD // (len(self.keys) * width)
+        ahead = min(most, 8 * self._ahead[lane][1].shape[1] if lane in self._ahead else 8)
+        if 2 * vectors > most:
+            return self._draw(lane, first, vectors, width)
+        self._ahead[lane] = first, self._draw(lane, first, max(ahead, vectors), width)
         return self._ahead[lane][1][:, :vectors]
 
     def _draw(self, lane: int, first: Count, vectors: int, width: int) -> Floats:

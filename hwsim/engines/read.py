@@ -4,6 +4,9 @@ Noise addresses, for P passes and K row blocks, with `even(n)` for n rounded up 
 an output lane has `P * K * even(N)` draws per vector, and column j of block k in pass p takes
 draw `(p * K + k) * even(N) + j`; the input lane has `P * even(R)`, and row i takes
 `p * even(R) + i`.
+
+Learning reads one vector at a time, and then the cost is the number of NumPy calls. So each block
+is cut out once, and a lone vector's peak and scale are plain numbers.
 """
 
 from collections.abc import Iterator
@@ -12,7 +15,8 @@ from typing import Any
 import numpy as np
 
 from hwsim.arrays import Count, Floats
-from hwsim.engines.dense import batches
+from hwsim.engines.block import Block, blocks_of
+from hwsim.engines.dense import LEAST_VECTORS, batches
 from hwsim.engines.photons import shot_noise
 from hwsim.engines.random import Stream
 from hwsim.engines.tile import (
@@ -32,7 +36,10 @@ TINY = 1e-30
 
 def read(tiles: Tiles, x: Floats, stream: Stream, first: Count, delays: int = 1) -> Reading:
     """Read the vectors `x`, or a delay line fed by `x`. They are numbered from `first` on."""
-    x = x.astype(tiles.matrix.dtype, copy=False)
+    if x.dtype != tiles.matrix.dtype:
+        x = x.astype(tiles.matrix.dtype)
+    if delays == 1 and x.shape[1] <= LEAST_VECTORS:
+        return _Run(tiles, stream, first, x).read()
     size = len(stream.keys) * tiles.pass_count * tiles.blocks * max(tiles.matrix.shape[1:])
     runs = [_Run(tiles, stream, first + at, run).read() for at, run in batches(x, delays, size)]
     if len(runs) == 1:
@@ -41,7 +48,7 @@ def read(tiles: Tiles, x: Floats, stream: Stream, first: Count, delays: int = 1)
     return Reading(np.concatenate(values, axis=1), *map(sum, counts))
 
 
-def quantise(values: Floats, levels: int | None) -> Floats:
+def quantise(values: Floats, levels: Floats | int | None) -> Floats:
     """Round values of full scale 1 to `levels` steps on each side of zero."""
     return values if levels is None else np.rint(values * levels) / levels
 
@@ -74,148 +81,152 @@ def tile_peaks(values: Floats, width: int) -> Floats:
     return peaks if width >= n else np.repeat(peaks, width, axis=-1)[..., :n]
 
 
+def _largest(sizes: Floats) -> float:
+    """The largest of all, or NaN if there is one. On few values `argmax` is quicker than `max`."""
+    return sizes.item(sizes.argmax()) if sizes.size else 0.0
+
+
 class _Run:
     """One run of vectors on its way through the tiles."""
+
+    clipped_inputs: Count = 0
+    clipped_outputs: Count = 0
+    drives: Count = 0
+    conversions: Count = 0
 
     def __init__(self, tiles: Tiles, stream: Stream, first: Count, x: Floats) -> None:
         self.tiles, self.stream, self.first, self.x = tiles, stream, first, x
         self.drawn: dict[int, Floats] = {}
-        self.clipped_inputs: Count = 0
-        self.clipped_outputs: Count = 0
-        self.drives: Count = 0
-        self.conversions: Count = 0
 
     def read(self) -> Reading:
-        values = self._block(0)
-        for k in range(1, self.tiles.blocks):
-            values = values + self._block(k)
+        values: Any = None
+        for block in blocks_of(self.tiles):
+            values = self._block(block) if values is None else values + self._block(block)
         if self.tiles.bias is not None:
             values = values + self.tiles.bias[:, None]
         counts = self.clipped_inputs, self.clipped_outputs, self.drives, self.conversions
         return Reading(values, *counts)
 
-    def _block(self, k: int) -> Floats:
+    def _block(self, block: Block) -> Floats:
         tiles = self.tiles
-        rows = slice(k * tiles.block, (k + 1) * tiles.block)
-        x = self.x[..., rows]
-        peak = np.abs(x).max(axis=2, keepdims=True)
-        if tiles.input_range is None:
-            scale = np.where(peak == 0, 1, peak)
+        x = self.x if block.alone else self.x[..., block.rows]
+        sizes, lone = np.abs(x), x.size == x.shape[2]
+        peak: Any = _largest(sizes) if lone else sizes.max(axis=2, keepdims=True)
+        clips = False
+        if block.input_range is None:
+            scale = peak + (peak == 0)
         else:
             # The second term carries a non-finite input past the converters' clipping.
-            scale = tiles.input_range[:, None, None] + 0 * peak
-            if tiles.dac_clips:
-                beyond = np.abs(x) > scale * CLIP_MARGIN
+            scale = block.input_range + 0 * peak
+            if clips := tiles.dac_clips and not _largest(np.asarray(peak - scale)) <= 0:
+                beyond = sizes > scale * CLIP_MARGIN
                 self.clipped_inputs = self.clipped_inputs + beyond.sum(axis=(1, 2))
 
-        values, over = self._attempt(k, rows, x, scale, 0, None)
+        values, over = self._attempt(block, x, scale, clips, 0, None)
+        if over is None:
+            return values
         for attempt in range(1, tiles.retries + 1):
-            if over is None:
-                break
             again = tile_peaks(over, tiles.width) > 0
-            repeated, still = self._attempt(k, rows, x, scale * 2**attempt, attempt, again)
+            repeated, still = self._attempt(block, x, scale * 2**attempt, clips, attempt, again)
             values = np.where(again, repeated, values)
-            over = None if still is None else still * again
-        if over is not None:
-            self.clipped_outputs = self.clipped_outputs + over.sum(axis=(1, 2))
+            if still is None:
+                return values
+            over = still * again
+        self.clipped_outputs = self.clipped_outputs + over.sum(axis=(1, 2))
         return values
 
     def _attempt(
-        self, k: int, rows: slice, x: Floats, scale: Floats, attempt: int, again: Any
+        self, block: Block, x: Floats, scale: Any, clips: bool, attempt: int, again: Any
     ) -> tuple[Floats, Any]:
         """The block's share of the result, and how often each reading was clipped, if any was."""
         tiles = self.tiles
-        whole = x / scale
-        if tiles.dac_clips:
-            whole = whole.clip(-1, 1)
-        whole = quantise(whole, tiles.dac_levels)
-        photons = None if tiles.light is None else self._exposure(k, rows, whole)
+        whole = quantise((x / scale).clip(-1, 1) if clips else x / scale, block.dac_levels)
+        photons = None if tiles.light is None else self._exposure(block, whole)
 
         total: Any = None
         over: Any = None
         for p, (drive, weight, taken) in enumerate(passes(tiles, whole)):
             if p and not taken.any():
                 continue
-            self._count(x.shape[2], taken, again)
-            value = self._sense(k, rows, p, attempt * LANES, drive, photons)
+            self._count(block, taken, again)
+            value = self._sense(block, p, attempt * LANES, drive, photons)
             if tiles.adc_follows:
                 span = np.maximum(tile_peaks(np.abs(value), tiles.width), TINY)
                 value = convert(value, span, tiles.adc_levels)
-            elif tiles.adc_range is not None:
-                span = tiles.adc_range[:, k, None]
-                beyond = np.abs(value) > span * CLIP_MARGIN
-                if beyond.any():
-                    over = (beyond & taken).astype(np.int32) + (0 if over is None else over)
-                value = convert(value, span, tiles.adc_levels)
-            value = value * tiles.gain[:, k, None]
-            if tiles.offset is not None:
-                value = value - tiles.offset[:, k, None] * drive.sum(axis=2, keepdims=True)
-            value = value * (scale if taken is True else scale * weight * taken)
+            elif block.adc_range is not None:
+                value = value / block.adc_range
+                if not _largest(sizes := np.abs(value)) <= 1:
+                    over = ((sizes > CLIP_MARGIN) & taken) + (0 if over is None else over)
+                    value = value.clip(-1, 1)
+                if block.adc_levels is not None:
+                    value = np.rint(value * block.adc_levels)
+            value = value * block.gain
+            if block.offset is not None:
+                value = value - block.offset * drive.sum(axis=2, keepdims=True)
+            value = value * scale if taken is True else value * (scale * weight) * taken
             total = value if total is None else total + value
         return total, over
 
-    def _exposure(self, k: int, rows: slice, drive: Floats) -> Floats:
+    def _exposure(self, block: Block, drive: Floats) -> Floats:
         light = self.tiles.light
         assert light is not None
         if light.exposure is not None:
-            return light.exposure[:, k, None, None]
+            return light.exposure[:, block.index, None, None]
         assert light.share is not None
-        cost = (drive * drive if light.homodyne else np.abs(drive)) @ light.share[:, rows, None]
+        share = light.share[:, block.rows, None]
+        cost = (drive * drive if light.homodyne else np.abs(drive)) @ share
         # A dark vector gets the exposure of a full-scale one.
-        full = np.maximum(light.share[:, rows].sum(axis=1), TINY)[:, None, None]
-        return 1 / np.where(cost > 0, cost, full)
+        return 1 / np.where(cost > 0, cost, np.maximum(share.sum(axis=1, keepdims=True), TINY))
 
-    def _sense(
-        self, k: int, rows: slice, p: int, lane: int, drive: Floats, photons: Floats | None
-    ) -> Floats:
+    def _sense(self, block: Block, p: int, lane: int, drive: Floats, photons: Any) -> Floats:
         """What reaches the output converter."""
         tiles = self.tiles
-        _, row_count, columns = tiles.matrix.shape
-        slots, slot = tiles.pass_count * tiles.blocks, p * tiles.blocks + k
         if tiles.saturation is not None:
             drive = tiles.saturation * np.tanh(drive / tiles.saturation)
         if tiles.input_noise:
-            draws = self._draws(lane + INPUT_LANE, tiles.pass_count, p, row_count)
-            drive = drive * (1 + tiles.input_noise * draws[..., rows])
-        value = drive @ tiles.matrix[:, rows]
+            draws = self._draws(lane + INPUT_LANE, tiles.pass_count, p, tiles.matrix.shape[1])
+            drive = drive * (1 + tiles.input_noise * draws[..., block.rows])
+        value = drive @ block.matrix
+        address = block.parts, p * block.count + block.index, value.shape[2]
 
-        variance: Any = tiles.output_noise**2
-        if tiles.variance is not None:
-            variance = variance + (drive * drive) @ tiles.variance[:, rows]
-        if tiles.light is not None and photons is not None:
+        variance: Any = None if block.variance is None else (drive * drive) @ block.variance
+        if tiles.light is not None:
             dark = tiles.light.dark_electrons
-            if tiles.light.homodyne:
-                variance = variance + (0.25 + dark**2) / photons
-            else:
-                assert tiles.power is not None
-                both = drive @ tiles.power[:, rows]
+            if not tiles.light.homodyne:
+                both, half = drive @ block.power, photons / 2
                 plus, minus = (
-                    shot_noise(
-                        np.maximum(photons * (both + sign * value) / 2, 0),
-                        self._draws(lane + rail, slots, slot, columns),
+                    shot_noise(np.maximum(mean, 0), self._draws(lane + rail, *address))
+                    for mean, rail in (
+                        (half * (both + value), PLUS_LANE),
+                        (half * (both - value), MINUS_LANE),
                     )
-                    for sign, rail in ((1, PLUS_LANE), (-1, MINUS_LANE))
                 )
                 value = value + (plus - minus) / photons
-                if dark:
-                    variance = variance + (dark / photons) ** 2
-        if not isinstance(variance, float) or variance > 0:
-            value = value + variance**0.5 * self._draws(lane + OUTPUT_LANE, slots, slot, columns)
-        return value if tiles.zero is None else value + tiles.zero[:, k, None]
+            if tiles.light.homodyne or dark:
+                more = (0.25 + dark**2) / photons if tiles.light.homodyne else (dark / photons) ** 2
+                variance = more if variance is None else variance + more
+        spread = block.output_noise
+        if variance is not None:
+            spread = np.sqrt(variance if spread is None else variance + block.output_variance)
+        if spread is not None:
+            value = value + spread * self._draws(lane + OUTPUT_LANE, *address)
+        return value if block.zero is None else value + block.zero
 
-    def _draws(self, lane: int, slots: int, slot: int, n: int) -> Floats:
+    def _draws(self, lane: int, parts: int, part: int, n: int) -> Floats:
         even = n + n % 2
+        if parts == 1:
+            return self.stream.normal(lane, self.first, self.x.shape[1], n)
         if lane not in self.drawn:
-            self.drawn[lane] = self.stream.normal(lane, self.first, self.x.shape[1], slots * even)
-        return self.drawn[lane][..., slot * even : slot * even + n]
+            self.drawn[lane] = self.stream.normal(lane, self.first, self.x.shape[1], parts * even)
+        return self.drawn[lane][..., part * even : part * even + n]
 
-    def _count(self, rows: int, taken: Any, again: Any) -> None:
-        columns, width = self.tiles.matrix.shape[2], self.tiles.width
+    def _count(self, block: Block, taken: Any, again: Any) -> None:
         if again is None:
             vectors = self.x.shape[1] if taken is True else taken.sum(axis=(1, 2))
-            self.drives = self.drives + vectors * rows * -(-columns // width)
-            self.conversions = self.conversions + vectors * columns
+            self.drives = self.drives + vectors * block.drives
+            self.conversions = self.conversions + vectors * block.columns
         else:
-            sensed = np.broadcast_to(again & taken, (*(again & taken).shape[:2], columns))
-            self.drives = self.drives + rows * sensed[..., ::width].sum(axis=(1, 2))
+            sensed = again & taken
+            tiles = sensed[..., :: self.tiles.width].sum(axis=(1, 2))
+            self.drives = self.drives + tiles * block.matrix.shape[1]
             self.conversions = self.conversions + sensed.sum(axis=(1, 2))

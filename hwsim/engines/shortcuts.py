@@ -78,7 +78,9 @@ def compete(
     return squares
 
 
-def resonate(weights: Floats, x: Floats, u: Floats, sizes: Floats, merit: Merit, learn: Learn) -> Ints:
+def resonate(
+    weights: Floats, x: Floats, u: Floats, sizes: Floats, merit: Merit, learn: Learn
+) -> Ints:
     """Returns the column of each row that it got to. `sizes`, (columns,), changes in place too.
 
     A block of rows is searched and learned as if each came first. That holds up to the first row
@@ -96,7 +98,7 @@ def resonate(weights: Floats, x: Floats, u: Floats, sizes: Floats, merit: Merit,
         fresh = best == -np.inf
         chosen = np.where(fresh[:, 0], used - 1 + fresh.cumsum(), chosen)
         old = templates.take(chosen, axis=0, mode="clip")
-        new = learn(x[done : done + block], rows, old, fresh)
+        new = learn(x[None, done : done + block], rows[None], old[None], fresh[None])[0]
         grown, changed = new.sum(axis=1), (new != old).any(axis=1) | fresh[:, 0]
         rivals = merit(rows @ new.T, rows, grown)
         upset = ((rivals >= best) & (rivals > -np.inf)) | (chosen == chosen[:, None])

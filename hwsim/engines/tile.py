@@ -84,7 +84,7 @@ class Tiles:
     """How often a tile that clips a reading may halve its inputs and read again."""
 
     resident: Resident = field(default_factory=Resident, init=False, repr=False)
-    """Whatever the OpenCL engine has made of these tiles."""
+    """Whatever the engines have made of these tiles."""
 
     @property
     def blocks(self) -> int:

@@ -30,6 +30,7 @@ class CPU:
         self.runtime = runtime
         # 512-bit vectors come with 32 registers, and narrower ones may have only 16.
         self.tiling = Tiling(3, 8, 128) if runtime.vector_width >= 16 else Tiling(3, 4, 256)
+        self._prefetch = runtime.device.type == cl.device_type.CPU  # simulators lack the built-in
         self._tickets = runtime.upload(np.zeros(2, np.uint32), writable=True)
 
     def product(self, dtype: np.dtype[Any], plan: Plan, call: Call, *buffers: Any) -> None:
@@ -62,7 +63,14 @@ class CPU:
         runtime, (groups, columns, depth) = self.runtime, self.tiling
         lanes = runtime.lanes(dtype)
         kernel = runtime.kernel(
-            files, name, **lanes, **defines, GROUPS=groups, COLUMNS=columns, DEPTH=depth
+            files,
+            name,
+            **lanes,
+            **defines,
+            PREFETCH=self._prefetch,
+            GROUPS=groups,
+            COLUMNS=columns,
+            DEPTH=depth,
         )
         runs = call.chips * -(-call.vectors // (groups * lanes["LANES"]))
         # With too few runs for the cores, the columns are shared out too. Noise comes in pairs.
