@@ -116,7 +116,7 @@ class BackpropagationClassifier(_Backpropagation, Classifier):
         """Each row's probability of each of `classes_`."""
         x = self._inputs(X)
         y: Floats = self._answer(lambda net: net._scores(x)).astype(np.float64)
-        # The logarithm turns logistic outputs into their shares, and bears all of them being 0.
+        # The logarithm turns logistic outputs into shares, even if all of them are 0.
         return softmax(np.log(np.maximum(y, 1e-300)) if self.loss == "squared-error" else y)
 
 

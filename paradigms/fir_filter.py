@@ -62,7 +62,7 @@ class FIRFilter(SequenceNetwork):
         x, _ = self._first(noise if X is None else X, y)
         if self.n_features_in_ != 1:
             raise InputError(f"X has {self.n_features_in_} channels, and a filter takes one")
-        self.taps_ = read_taps(self.taps)
+        self.taps_ = _checked(self.taps)
         peak = 1.0 if X is None else max(float(np.abs(one).max()) for one in x)
         self.amplitude_ = float(self.amplitude or peak)
         if not self.amplitude_:
@@ -83,7 +83,8 @@ class FIRFilter(SequenceNetwork):
                         f"{name}: expected low <= high <= {self.sample_rate / 2:g}, which is half "
                         f"of sample_rate, not [{low:g}, {high:g}]"
                     )
-        self._array("filter", self.taps_[:, None], bound=self.bound, learns=False)
+        taps = self.taps_[:, None]
+        self._array("filter", taps, bound=self.bound, learns=False, delays=len(taps))
 
     def _learn(self, *data: Any) -> None:
         pass
@@ -123,19 +124,15 @@ class FIRFilter(SequenceNetwork):
         return self._answer(identify)
 
 
-def read_taps(given: Any) -> Floats:
+def _checked(given: Any) -> Floats:
     """The taps of one filter, from numbers or from the file that holds them."""
     if given is None:
         raise InputError("taps: this is required")
     what = "taps"
     if isinstance(given, str | os.PathLike):
-        from hwsim.data.tables import read_table
+        from hwsim.data.users import read_taps
 
-        table, what = read_table(given), os.fspath(given)
-        given = table.numbers(range(len(table.columns)))
-        # Spreadsheets and pandas write the row's number beside each value.
-        if given.shape[1] == 2 and len(given) > 2 and _counts(given[:, 0]):
-            given = given[:, 1]
+        given, what = read_taps(given), os.fspath(given)
     taps = checks.numbers(given, what).astype(np.float64)
     if not taps.size or taps.size != max(taps.shape, default=1):
         raise InputError(f"{what}: expected one column or one row of taps, not {taps.shape}")
@@ -144,7 +141,3 @@ def read_taps(given: Any) -> Floats:
     if not taps.any():
         raise InputError(f"{what}: every tap is zero")
     return taps.ravel()
-
-
-def _counts(column: Floats) -> bool:
-    return column[0] in (0, 1) and bool((np.diff(column) == 1).all())

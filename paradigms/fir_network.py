@@ -22,7 +22,7 @@ from hwsim.arrays import Floats
 from hwsim.data.dataset import Dataset
 from hwsim.engines.dense import delay_line
 from hwsim.errors import InputError
-from hwsim.network.descent import Descent
+from hwsim.network.descent import Descent, r_squared
 from hwsim.network.graph import INPUT, Graph, Node, joined
 from hwsim.network.layers import FIR
 from hwsim.network.model import Facts
@@ -85,7 +85,7 @@ class FIRNetwork(Descent, SequenceNetwork):
         for name, (inputs, units), taps in zip(names, sizes, self._taps(len(names)), strict=True):
             start = (taps * inputs) ** -0.5
             weights = self.rng_.uniform(-start, start, (taps * inputs + 1, units))
-            self._array(name, weights[1:], bias=weights[0])
+            self._array(name, weights[1:], bias=weights[0], delays=taps)
             nodes.append(FIR(name, (nodes[-1].name if nodes else INPUT,), units, taps))
             if name != "output":
                 nodes.append(Activation(f"{name} activation", (name,), curve, beside=name))
@@ -129,8 +129,7 @@ class FIRNetwork(Descent, SequenceNetwork):
         targets = np.concatenate(self._targets(x, y, False), axis=1)[0]
         known = ~np.isnan(targets[:, 0])
         outputs = self._answer(lambda net: joined(net._exercise(x), axis=1)[:, known])
-        errors = np.square(outputs - targets[known]).mean(axis=-2) / targets[known].var(axis=0)
-        return np.nan_to_num(1 - errors.mean(axis=-1), nan=-np.inf, neginf=-np.inf)[()]
+        return r_squared(targets[known], outputs)
 
     def _iterate(self, x: Floats, steps: int) -> Floats:
         tape = self.graph_.trace(self.cores_, _standard(x, self.input_scale_)[:, None])

@@ -5,6 +5,7 @@ from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from pydantic import Field
+from sklearn.metrics import r2_score
 
 from hwsim import substrate
 from hwsim.arrays import Floats
@@ -22,6 +23,14 @@ Momentum = Annotated[Real, Field(ge=0, lt=1)]
 Clip = Annotated[Real, Field(gt=1)]
 
 _CALIBRATION_SAMPLES = 256
+
+
+def r_squared(targets: Floats, outputs: Floats) -> Any:
+    """R² of outputs, (..., rows, n), over their n. It is minus infinity where one is not finite."""
+    *chips, rows, n = outputs.shape
+    each = outputs.reshape(-1, rows, n)
+    scores = [r2_score(targets, one) if np.isfinite(one).all() else -np.inf for one in each]
+    return np.reshape(scores, chips)[()]
 
 
 class Descent(Model):
@@ -56,6 +65,8 @@ class Descent(Model):
 
     UPDATES: ClassVar[int] = 2000
     """What the default `epochs` aims at."""
+    PRETRAINED: ClassVar[bool] = False
+    """Whether the weights start trained, so that all the epochs can be hardware-aware."""
 
     def _lesson(self, *data: Any) -> tuple[Graph, Loss, Floats, Floats]:
         """The graph to train, its loss, and its samples and their targets, (batch, ...) each."""
@@ -83,9 +94,12 @@ class Descent(Model):
         graph, loss, x, target = self._lesson(*data)
         epochs = self.epochs or max(round(self.UPDATES / ceil(len(x) / self.batch_size)), 5)
         fresh = self._fresh_chips(graph, x)
-        self._descend(Trainer(graph, loss, self._schedule(epochs, self.anneal)), x, target, None)
+        if fresh is None or not self.PRETRAINED:
+            schedule = self._schedule(epochs, self.anneal)
+            self._descend(Trainer(graph, loss, schedule), x, target, None)
+            epochs = ceil(epochs / 2)
         if fresh is not None:
-            schedule = self._schedule(self.aware_epochs or ceil(epochs / 2), anneal=True)
+            schedule = self._schedule(self.aware_epochs or epochs, anneal=True)
             self._descend(Trainer(graph, loss, schedule), x, target, fresh)
 
     def _learn_more(self, *data: Any) -> None:
@@ -93,12 +107,34 @@ class Descent(Model):
         trainer = Trainer(graph, loss, self._schedule(1, anneal=False))
         trainer.velocity = self.velocity_
         in_float = self.hardware is None and self.chips is None
+        if not self._errors_ranged:
+            self._range_errors(graph, loss, x, target)
         self._descend(trainer, x, target, self._fresh_chips(graph, x) if in_float else None)
 
+    def _manufacture(self) -> None:
+        super()._manufacture()
+        self._errors_ranged = False
+
+    def _range_errors(self, graph: Graph, loss: Loss, x: Floats, target: Floats) -> None:
+        """Set the ranges of the backward reads, which a deployment has no labels to measure."""
+        self._errors_ranged, design = True, self.substrate_.hardware
+        names = [name for name, scales in self._scales.items() if scales.backward is None]
+        if not (names := [name for name in names if design.for_layer(name).needs_ranges]):
+            return
+        twin = self._copy(hardware=None)
+        twin._program(self._plans(intended=True))
+        watched = {name: Recorder(core) for name, core in twin.cores_.items()}
+        rows = self._recall_rng().permutation(len(x))[:_CALIBRATION_SAMPLES]
+        tape = graph.trace(watched, x[None, rows])
+        graph.errors(watched, tape, {graph.output: loss(tape[graph.output], target[None, rows])})
+        for name in names:
+            if (backward := watched[name].ranges()[1]) is not None:
+                self.cores_[name].calibrate(None, backward, watched[name].read())
+
     def _schedule(self, epochs: int, anneal: bool) -> Schedule:
+        damping = 1 - self.momentum
         rates = {
-            name: self.learning_rate
-            or (1 - self.momentum) * self._pace(name) / (core.slot.rows + 1)
+            name: self.learning_rate or damping * self._pace(name) / (core.slot.rows + 1)
             for name, core in self.cores_.items()
         }
         return Schedule(epochs, self.batch_size, rates, self.momentum, self.weight_decay, anneal)
@@ -114,7 +150,7 @@ class Descent(Model):
         most = np.inf if curve.shape[1] == 1 else 100 * max(np.nanmean(np.square(target)), 1)
         if self.hardware is None and not (curve[:, -1] < most).all():
             highest = max(trainer.schedule.rates.values())
-            raise InputError(f"learning_rate: learning diverged at {highest:.2g}; give a lower one")
+            raise InputError(f"learning_rate: learning diverged at {highest:.2g}, so lower it")
 
     def _fresh_chips(self, graph: Graph, x: Floats) -> FreshChips | None:
         if self.aware_of is None:

@@ -94,6 +94,14 @@ class Graph:
             if node.name not in self._last_use:
                 raise InputError(f"nothing reads the node {node.name!r}")
 
+    @classmethod
+    def ending_in(cls, output: str, nodes: Sequence[Node]) -> "Graph":
+        """The graph of the node `output` and of those that it depends on."""
+        needed = {output}
+        for node in reversed(nodes):
+            needed.update(node.inputs if node.name in needed else ())
+        return cls(tuple(node for node in nodes if node.name in needed))
+
     def shapes(self, shape: Shape) -> dict[str, Shape]:
         """The shape of each node's result for one sample of this `shape`."""
         tape = self.trace({}, np.empty((1, 0, *shape), np.float32))

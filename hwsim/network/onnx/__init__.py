@@ -1,0 +1,1 @@
+"""Read ONNX files into graphs."""
