@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from hwsim.arrays import Bools, Count, Floats, Ints
+from hwsim.engines.settle import Visits
 from hwsim.engines.tile import Light
 from hwsim.optical.design import Optical
 from hwsim.optical.lines import tile_numbers
@@ -100,6 +101,22 @@ class OpticalCore(TiledCore):
         )
         return errors
 
+    def stuck_values(
+        self, fault: str, shape: tuple[int, ...], low: float, high: float, span: float
+    ) -> Floats | None:
+        """The setting at which each stuck site stays, (chips, *shape), and NaN for the others.
+
+        Besides those stuck low and high, `fault` leaves a site anywhere from 0 to `span`.
+        """
+        values = None
+        if (anywhere := self.slot.defects.struck(fault, shape)) is not None:
+            draws = self.kept(fault, lambda: Dice(self.slot.keys, shape).uniform(f"{fault} value"))
+            values = np.where(anywhere, span * draws, np.nan)
+        if (stuck := self.slot.defects.stuck(shape)) is not None:
+            others = np.nan if values is None else values
+            values = np.where(stuck[0], low, np.where(stuck[1], high, others))
+        return values
+
     def port_lines(self) -> tuple[Ints, Ints]:
         """The tile down of each line with a source, and across of each with a detector."""
         return tile_numbers(self.grid)
@@ -175,21 +192,24 @@ class OpticalCore(TiledCore):
 
     def column(self, x: Floats, index: int, where: Floats | None = None) -> Floats:
         y = super().column(x, index, where)
-        # One detector is read, but its whole tile is lit.
-        self._count_light(False, x.shape[1] * self.grid.width / self.grid.columns, where)
+        self._count_columns(x.shape[1], where)
         return y
+
+    def sweep_at_once(self, state: Floats, visits: Visits) -> Floats | None:
+        if (new := super().sweep_at_once(state, visits)) is not None:
+            self._count_columns(state.shape[1] * len(visits.order), visits.share)
+        return new
+
+    def _count_columns(self, reads: int, where: Floats | None) -> None:
+        # One detector is read, but its whole tile is lit.
+        self._count_light(False, reads * self.grid.width / self.grid.columns, where)
 
     def _count_light(self, transposed: bool, vectors: float, where: Any) -> None:
         if transposed in self._emitted:
             self.count("emitted_photons", vectors * self._emitted[transposed], where)
 
-    def count_cells(self, event: str, cells: Bools | None) -> None:
-        super().count_cells(event, cells)
-        if event == "weight_writes":
-            self.reprogrammed(cells)
-
-    def reprogrammed(self, written: Bools | None) -> None:
-        """Called when these cells, or all, have been written."""
+    def programmed(self, written: Bools | None) -> None:
+        super().programmed(written)
         self.count("tile_programs", self.tiles_among(written))
 
     def tiles_among(self, written: Bools | None) -> Count:
@@ -202,7 +222,7 @@ class OpticalCore(TiledCore):
     def events(self) -> dict[str, Count]:
         """Adds the uses of modulators and photodiodes, and the photons."""
         design, events = self.design, super().events()
-        events["row_drives"] = events["modulations"] = self.drives(events.get("row_drives", 0))
+        events["modulations"] = events.get("row_drives", 0)
         events["detections"] = self.photodiodes * events.get("conversions", 0)
         if design.power is not None:
             events["emitted_photons"] = design.photons(design.power) * events["modulations"]
@@ -219,7 +239,3 @@ class OpticalCore(TiledCore):
     def frames(self) -> int:
         """How often the sources shine for one pass."""
         return 1
-
-    def drives(self, counted: Count) -> Count:
-        """The sources that were driven, given the count over all folds."""
-        return counted

@@ -145,9 +145,6 @@ class BiasedMask(Mask):
     def photodiodes(self) -> int:
         return 1
 
-    def drives(self, counted: Count) -> Count:
-        return counted // 2  # the reference is lit by the same drive
-
     def port_lines(self) -> tuple[Ints, Ints]:
         (rows, columns), (down, across) = super().port_lines(), self.grid.shape
         return np.append(rows, np.arange(down)), np.append(columns, np.arange(across))

@@ -1,4 +1,4 @@
-KINDS = ["free-space"]
+KINDS = ["free-space", "mesh", "microring", "holographic"]
 COHERENT = ["mesh", "holographic"]
 
 DIM = {"photons_per_mac": 10}
@@ -55,5 +55,59 @@ CASES += cases(
     ({}, "nonuniformity.pixel", 0.05),
     ({}, "nonuniformity.detector", 0.05),
     ({"nonuniformity": {"pixel": 0.05}}, "nonuniformity.calibrated", True),
+    ({}, "faults.dead_pixel", 0.5),
+)
+
+NOISY = {"receiver_noise": 40, "local_oscillator": "1 uW", **POWERED}
+CASES += [case for kind in COHERENT for case in cases(kind, (NOISY, "local_oscillator", "1 mW"))]
+
+CASES += cases(
+    "mesh",
+    ({"loss_db": 0.5}, "pattern", "reck"),
+    ({}, "splitter_error", 0.02),
+    ({"splitter_error": 0.02}, "splitter_correction", True),
+    ({}, "phase_noise", 0.01),
+    ({}, "phase_bits", 6),
+    ({}, "loss_db", 0.5),
+    ({}, "thermal_crosstalk", 0.01),
+    ({"thermal_crosstalk": 0.01}, "crosstalk_correction", True),
+    ({}, "faults.stuck_phase", 0.2),
+)
+
+WARM = {"temperature": {"offset": 0.05}}
+CASES += cases(
+    "microring",
+    (WARM, "quality", 2e4),
+    ({}, "spacing", 8),
+    ({"spacing": 8}, "free_spectral_range", "3 nm"),
+    (WARM, "weight_range", 0.5),
+    ({"spacing": 8}, "crosstalk_correction", True),
+    (DIM, "drop_loss_db", 2),
+    ({"spacing": 8}, "heater_bits", 6),
+    ({}, "thermal_crosstalk", 0.01),
+    ({}, "resonance_error", 0.02),
+    ({}, "temperature.offset", "50 mK"),
+    ({}, "temperature.noise", 0.05),
+    ({}, "temperature.drift", "0.1 K/year"),
+    (WARM, "temperature.shift", "0.01 nm/K"),
+    ({}, "faults.stuck_ring", 0.5),
+)
+
+CASES += cases(
+    "holographic",
+    (POWERED, "m_number", 0.1),
+    ({"m_number": 0.1, **POWERED}, "write_time", "1 s"),
+    ({"exposure": "1 s"}, "erase_time", "1 min"),
+    ({}, "exposure", "1 s"),
+    ({}, "rewrite", "changed", {"shows": "events"}),
+    ({"read_time": "1 s"}, "read_intensity", 0.1),
+    ({}, "dark_lifetime", "2 year"),
+    ({}, "scatter", 0.02),
+    ({}, "bragg_crosstalk", 0.02),
+    ({}, "page.amplitude_levels", 8),
+    ({}, "page.phase_levels", 5),
+    ({}, "page.phase_error", 0.2),
+    ({}, "page.contrast", 4),
+    ({}, "page.aperture", 0.5),
     ({}, "faults.dead_pixel", 0.5),
 )

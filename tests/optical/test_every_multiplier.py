@@ -7,7 +7,7 @@ import pytest
 
 import hwsim
 
-KINDS = ["free-space"]
+KINDS = ["free-space", "mesh", "microring", "holographic"]
 COHERENT = ["mesh", "holographic"]
 PHOTON_J = 6.62607015e-34 * 299792458 / 1550e-9
 
@@ -24,6 +24,10 @@ MATRICES = {
 # Besides the bare kinds, designs that are exact although their whole model is at work.
 EXACT = [{"kind": kind} for kind in KINDS] + [
     {"kind": "free-space", "encoding": "bias", "contrast": 7},
+    {"kind": "mesh", "phase_noise": 1e-15},
+    {"kind": "mesh", "phase_noise": 1e-15, "pattern": "reck"},
+    {"kind": "microring", "spacing": 5, "crosstalk_correction": True, "drop_loss_db": 1},
+    {"kind": "holographic", "erase_time": 50, "m_number": 1},
 ]
 
 
@@ -69,7 +73,7 @@ def test_ideal_optics_filters_exactly(keys, bias):
     chips = hwsim.hardware(bias=bias, tile=[5, 2], **keys).build(engine="numpy")
     wanted = [sum(np.convolve(signal[:, i], taps[:, i, j])[:30] for i in range(3)) for j in (0, 1)]
     found = chips.fir(taps, bias=[0.5, -1]).forward(signal)
-    np.testing.assert_allclose(found, np.transpose(wanted) + [0.5, -1], atol=1e-10)
+    np.testing.assert_allclose(found, [*np.transpose(wanted), 0.5, -1], atol=1e-10)
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -90,7 +94,7 @@ def test_a_hundred_times_the_photons_gives_a_tenth_of_the_noise(kind, light, cal
 @pytest.mark.parametrize("kind", KINDS)
 def test_the_light_level_is_the_same_however_it_is_given(kind):
     weights, x = normal(8, 6), np.ones((10000, 8))
-    path = dict(kind=kind, quantum_efficiency=0.8, transmission=0.25)
+    path = {"kind": kind, "quantum_efficiency": 0.8, "transmission": 0.25}
     counted = program(weights, photons_per_mac=50, **path)
     noise = counted.forward(x).std(axis=0)
     per_source = counted.events()["emitted_photons"] / x.size
@@ -113,7 +117,12 @@ def test_the_noise_of_a_source_is_common_to_the_detectors_that_it_lights(kind, e
 
 @pytest.mark.parametrize("kind", [kind for kind in KINDS if kind not in COHERENT])
 def test_thermal_noise_does_not_depend_on_the_signal(kind):
-    keys = dict(kind=kind, photons_per_mac=1000, current_noise="10 pA/Hz^0.5", read_time="1 ns")
+    keys = {
+        "kind": kind,
+        "photons_per_mac": 1000,
+        "current_noise": "10 pA/Hz^0.5",
+        "read_time": "1 ns",
+    }
     array = program(np.ones((1, 1)), **keys)
     array.calibrate([1.0])
     bright, dark = array.forward(np.ones((20000, 1))), array.forward(np.zeros((20000, 1)))
@@ -204,15 +213,15 @@ def test_modulators_detectors_and_reprogrammed_tiles_are_counted(kind):
 @pytest.mark.parametrize(
     ("keys", "message"),
     [
-        (dict(photons_per_mac=1, power="1 mW", read_time=1), "both set the light"),
-        (dict(power="1 mW"), "power needs read_time"),
-        (dict(intensity_noise=-150), "intensity_noise needs read_time"),
-        (dict(intensity_noise=150, read_time=1), "intensity_noise"),
-        (dict(intensity_noise=-60, read_time="1 ns"), "Gaussian"),
-        (dict(receiver_noise=40), "need a light level"),
-        (dict(power="1 V", read_time=1), "power: wrong unit"),
-        (dict(wavelength=1550), "wavelength"),
-        (dict(photons_per_mac=0), "photons_per_mac"),
+        ({"photons_per_mac": 1, "power": "1 mW", "read_time": 1}, "both set the light"),
+        ({"power": "1 mW"}, "power needs read_time"),
+        ({"intensity_noise": -150}, "intensity_noise needs read_time"),
+        ({"intensity_noise": 150, "read_time": 1}, "intensity_noise"),
+        ({"intensity_noise": -60, "read_time": "1 ns"}, "Gaussian"),
+        ({"receiver_noise": 40}, "need a light level"),
+        ({"power": "1 V", "read_time": 1}, "power: wrong unit"),
+        ({"wavelength": 1550}, "wavelength"),
+        ({"photons_per_mac": 0}, "photons_per_mac"),
     ],
 )
 def test_light_that_makes_no_sense_is_refused(kind, keys, message):

@@ -28,7 +28,7 @@ def test_signal_to_noise_is_the_root_of_the_photons_detected(photons, engine):
 
 def test_both_rails_and_their_leakage_add_noise_to_a_sum_of_zero(engine):
     # Each source is divided between two pixels, and a clear one passes 10 photons.
-    light = dict(power=20 * PHOTON_J, read_time=1)
+    light = {"power": 20 * PHOTON_J, "read_time": 1}
     weights = np.resize([1.0, -1.0], (64, 1))
     y = mask(weights, engine=engine, contrast=10, **light).forward(np.ones((20000, 64)))
     assert abs(y.mean()) < 0.1
@@ -62,7 +62,7 @@ def test_finite_contrast_costs_no_accuracy_without_noise(encoding):
 @pytest.mark.parametrize(("encoding", "steps"), [("dual-rail", 1), ("bias", 2)])
 def test_grey_levels_round_the_weights_without_bias(levels, encoding, steps, kind):
     weights = uniform(64, 64)
-    keys = dict(levels=levels, encoding=encoding, mask=kind, contrast=20)
+    keys = {"levels": levels, "encoding": encoding, "mask": kind, "contrast": 20}
     missed = mask(weights, bound=1, **keys).read() - weights
     expected = steps / ((levels - 1) * np.sqrt(12))
     assert missed.std() == pytest.approx(expected, rel=0.05)
@@ -111,7 +111,7 @@ def test_the_noise_of_the_reference_is_common_to_the_outputs(engine):
 
 
 def test_the_reference_cancels_the_noise_of_the_sources():
-    keys = dict(encoding="bias", intensity_noise=-130, read_time=1e-9)
+    keys = {"encoding": "bias", "intensity_noise": -130, "read_time": 1e-9}
     y = mask(np.array([[0.0, 1.0]] * 4), **keys).forward(np.ones((10000, 4)))
     assert y[:, 0].std() < 1e-6
     assert y[:, 1].std() == pytest.approx(2 * np.sqrt(1e-13 / 2e-9), rel=0.03)
@@ -127,8 +127,14 @@ def test_each_part_has_its_own_gain(part, alike):
 
 @pytest.mark.parametrize("encoding", ["dual-rail", "bias"])
 def test_calibration_removes_nonuniformity(encoding):
-    weights, spreads = uniform(9, 7), dict(source=0.05, pixel=0.05, detector=0.05)
-    keys = dict(chips=3, contrast=30, encoding=encoding, tile=[4, 3], nonuniformity=spreads)
+    weights, spreads = uniform(9, 7), {"source": 0.05, "pixel": 0.05, "detector": 0.05}
+    keys = {
+        "chips": 3,
+        "contrast": 30,
+        "encoding": encoding,
+        "tile": [4, 3],
+        "nonuniformity": spreads,
+    }
     assert error(mask(weights, **keys).read()[0], weights) > 0.05
     array = mask(weights, **keys, **{"nonuniformity.calibrated": True})
     np.testing.assert_allclose(array.read(), [weights] * 3, atol=1e-12)
@@ -138,7 +144,7 @@ def test_calibration_removes_nonuniformity(encoding):
 def test_calibration_is_paid_for_in_grey_levels():
     weights = uniform(64, 64)
     even = error(mask(weights, levels=64).read(), weights)
-    spreads = dict(pixel=0.1, calibrated=True)
+    spreads = {"pixel": 0.1, "calibrated": True}
     assert 1.3 < error(mask(weights, levels=64, nonuniformity=spreads).read(), weights) / even < 2
 
 
@@ -165,9 +171,9 @@ def test_a_dead_pixel_does_not_even_leak():
 @pytest.mark.parametrize(
     ("keys", "message"),
     [
-        (dict(mask="micromirror", levels=12), "power of two"),
-        (dict(contrast=1), "contrast"),
-        (dict(nonuniformity=dict(pixel=0.2, calibrated=True)), "too large to calibrate"),
+        ({"mask": "micromirror", "levels": 12}, "power of two"),
+        ({"contrast": 1}, "contrast"),
+        ({"nonuniformity": {"pixel": 0.2, "calibrated": True}}, "too large to calibrate"),
     ],
 )
 def test_a_mask_that_cannot_be_built_is_refused(keys, message):
