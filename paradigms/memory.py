@@ -1,6 +1,6 @@
 """The interface that memories share: `fit` stores patterns, and `recall` answers cues."""
 
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,13 +13,15 @@ from hwsim.substrate import checks
 
 from .recall import Recall
 
-Domain = Literal["real", "bipolar", "binary", "ternary", "fuzzy", "non-negative"]
+T = TypeVar("T", Recall, Floats)
+Domain = Literal["real", "bipolar", "binary", "ternary", "fuzzy", "boxed", "non-negative"]
 
 _DOMAINS: dict[Domain, tuple[str, Any]] = {
     "bipolar": ("-1 or +1", lambda x: np.abs(x) == 1),
     "binary": ("0 or 1", lambda x: (x == 0) | (x == 1)),
     "ternary": ("-1, +1, or 0 where unknown", lambda x: (x == 0) | (np.abs(x) == 1)),
     "fuzzy": ("between 0 and 1", lambda x: (x >= 0) & (x <= 1)),
+    "boxed": ("between -1 and 1", lambda x: np.abs(x) <= 1),
     "non-negative": ("at least 0", lambda x: x >= 0),
 }
 
@@ -45,6 +47,14 @@ def patterns(
     rows = np.array(found, np.float64, ndmin=3)
     check_domain(rows, domain, what, owner)
     return rows
+
+
+def as_asked(found: T, X: Any, model: Model) -> T:
+    """An array or a `Recall`, without the batch axis if `X` was one vector on one chip."""
+    if np.ndim(X) != 1 or model.chips is not None:
+        return found
+    one: T = Recall._make(part[0] for part in found) if isinstance(found, Recall) else found[0]
+    return one
 
 
 class Memory(Model):
@@ -89,9 +99,7 @@ class Memory(Model):
     def recall(self, X: ArrayLike) -> Recall:
         """What each cue leads to, whether that settled, and in how many steps."""
         cues = self._inputs(X)
-        found = self._answer(lambda net: net._recall(cues))
-        single = np.ndim(X) == 1 and self.chips is None
-        return Recall._make(part[0] for part in found) if single else found
+        return as_asked(self._answer(lambda net: net._recall(cues)), X, self)
 
     def predict(self, X: ArrayLike) -> Floats:
         """What each cue leads to."""
@@ -103,7 +111,24 @@ class Memory(Model):
         if y is not None and not self.PAIRS:
             raise InputError(f"{type(self).__name__} is autoassociative, so it takes no y")
         keys = patterns(X, "X", self.PATTERNS, self, inputs)
+        if y is None and outputs not in (None, keys.shape[2]):
+            raise InputError("y is missing: this memory holds pairs")
         values = patterns(X if y is None else y, "y", self.PATTERNS, self, outputs)
         if keys.shape[1] != values.shape[1]:
             raise InputError(f"X holds {keys.shape[1]} patterns, but y holds {values.shape[1]}")
         return keys, values
+
+
+class TwoWay(Memory):
+    """A memory of pairs that also finds keys from values. It supplies `_recall_backward`."""
+
+    PAIRS = True
+
+    def _recall_backward(self, cues: Floats) -> Recall:
+        raise NotImplementedError
+
+    def recall_backward(self, y: ArrayLike) -> Recall:
+        """The key that each value leads to, through the same cells."""
+        check_is_fitted(self)
+        cues = patterns(y, "the cues", self.CUES, self, self.n_outputs_)
+        return as_asked(self._answer(lambda net: net._recall_backward(cues)), y, self)
