@@ -43,10 +43,8 @@ INLINE void make_trains(uint2 key, ulong start, int lines, int length, global co
         const floatv limit = fabs(load_lanes(chances + at, n - at)) * 0x1p23f;
         uintv bits = 0;
         for (int t = 0; 2 * t < length; t++) {
-            const ulong counter = start + (ulong)t * lines + at;
-            uintv a = (uint)counter + lane_numbers(), b = (uint)(counter >> 32);
-            b = a < lane_numbers() ? b + 1 : b;
-            threefry(key, &a, &b);
+            const Words words = words_at(key, start + (ulong)t * lines + at, lane_numbers());
+            const uintv a = words.a, b = words.b;
             bits |= to_floatv(as_intv(a >> 9)) + 0.5f < limit ? (uintv)(1u << 2 * t) : (uintv)0;
             bits |= to_floatv(as_intv(b >> 9)) + 0.5f < limit ? (uintv)(2u << 2 * t) : (uintv)0;
         }
@@ -74,7 +72,8 @@ INLINE void step_row(global float *weights, global const float *table, long plan
 #pragma unroll
     for (int bit = 1; bit < 32; bit *= 2, power *= power)
         left = ((k - 1) & bit) != 0 ? left * power : left;
-    const floatv change = ((sign > 0 ? high : low) - held) * (1 - left + left * step * (1 + scatter));
+    const floatv gap = (sign > 0 ? high : low) - held;
+    const floatv change = gap * (1 - left + left * step * (1 + scatter));
 #else
     const floatv change = (sign > 0 ? step : -step) * (count + scatter);
 #endif
@@ -119,14 +118,15 @@ void pulses(Shape shape, global float *weights, global const float *table,
                 const uintv train = LOAD(across + j);
                 floatv pair[2] = {0, 0};
                 if (shape.noise > 0)
-                    normal_pair(noise_key, draws + left + j, lane_numbers(), pair);
+                    box_muller(words_at(noise_key, draws + left + j, lane_numbers()), pair);
                 const floatv sign = load_lanes(d + j, columns - j);
 #pragma unroll
                 for (int r = 0; r < 2; r++) {
                     const long at = (long)(i + r) * shape.columns + j;
                     if (down[i + r])
                         step_row(weights + at, table + at, plane, columns - j, train & down[i + r],
-                                 x[i + r] > 0 ? sign : -sign, shape.noise * pair[r], &fired, &clipped);
+                                 x[i + r] > 0 ? sign : -sign, shape.noise * pair[r], &fired,
+                                 &clipped);
                 }
             }
         }

@@ -100,6 +100,9 @@ class Crossbar(TiledCore):
     def release(self) -> None:
         super().release()
         self.bank.release()
+        self._forget()
+
+    def _forget(self) -> None:
         self._kept = _Kept()
 
     def _targets(self, levels: Floats, dtype: type = np.float64) -> Floats:

@@ -9,6 +9,7 @@ from hwsim.analog.bank import Verify
 from hwsim.analog.cells.cell import Cell, Spread
 from hwsim.analog.cells.ideal import Ideal
 from hwsim.analog.mapping import Slicing
+from hwsim.analog.pulses import Pulses
 from hwsim.analog.variation import DieSpread, Mismatch
 from hwsim.analog.wires import Wires
 from hwsim.arrays import Floats
@@ -53,6 +54,9 @@ class Analog(Physical):
     """Write-and-verify programming."""
     drift_compensation: bool = Field(False, strict=True)
     """Scale each tile's readings by how much its response to one-hot inputs has fallen."""
+    pulses: Pulses | None = None
+    """Learn in place, by voltage pulses. Without it, updates gather in the controller's register
+    and the cells are programmed again."""
 
     FAULT_SITES: ClassVar[Mapping[str, str]] = {"stuck_low": "cell", "stuck_high": "cell"}
 
@@ -72,7 +76,32 @@ class Analog(Physical):
                 )
         return self
 
+    @model_validator(mode="after")
+    def _check_pulses(self) -> Self:
+        if self.pulses is None:
+            return self
+        # Blind pulses move one signed, continuous state, of which no copy is kept.
+        needs = {
+            'scale = "array"': self.scale == "array",
+            'mapping = "differential" or "offset"': self.mapping != "unsigned",
+            'reference = "digital"': self.reference == "digital",
+            'weight_slicing = "none"': self.weight_slicing is None,
+            'cell.levels = "none"': self.cell.levels is None,
+            'cell.refresh = "none"': self.cell.refresh_s is None,
+            "update.every = 1, or another rule": self.update.every == 1
+            or self.pulses.rule != "sgd",
+        }
+        if missing := [setting for setting, met in needs.items() if not met]:
+            raise InputError(f"pulses need {'; '.join(missing)}")
+        return self
+
     def cells(self, slot: Slot, weights: Floats, bias: Floats | None) -> Core:
         from hwsim.analog.crossbar import Crossbar
+        from hwsim.analog.pulsed import MixedPrecision, PulsedCrossbar
+        from hwsim.analog.tiki_taka import TikiTaka
 
-        return Crossbar(self, slot, weights, bias)
+        rules = {"sgd": PulsedCrossbar, "tiki-taka": TikiTaka, "mixed-precision": MixedPrecision}
+        core: Core = (Crossbar if self.pulses is None else rules[self.pulses.rule])(
+            self, slot, weights, bias
+        )
+        return core

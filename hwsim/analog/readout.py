@@ -75,10 +75,11 @@ class Readout:
         for index, worth in enumerate(self.mapping.slice_gains):
             per_tile = cut(compensation, index, whole)
             gain = worth if per_tile is None else grid.to_columns(worth * per_tile)
-            matrix, reference = (cut(lines.readings, index, part) for part in (weights, references))
-            assert matrix is not None and reference is not None
+            matrix = cut(lines.readings, index, weights)
+            reference = cut(lines.readings, index, references) if self.references else None
+            assert matrix is not None
             offset: Floats | float | None = None
-            if self.references and transposed:
+            if reference is not None and transposed:
                 # Driven from the columns, the references are not in the circuit. The controller
                 # subtracts the values that it has read from them.
                 offset = gain * reference
@@ -87,7 +88,7 @@ class Readout:
             zero = cut(offsets, index, whole if transposed else weights)
             variance = cut(lines.variance, index, weights)
             folds.append(Fold(matrix, gain, offset, zero, variance, peak=peak))
-            if self.references and not transposed:
+            if reference is not None and not transposed:
                 gain = -worth if per_tile is None else -worth * per_tile
                 zero, variance = (cut(of, index, references) for of in (offsets, lines.variance))
                 folds.append(Fold(reference, gain, None, zero, variance, peak=peak, shared=True))

@@ -28,7 +28,7 @@ class Devices:
     """How each device responds to a pulse."""
 
     table: Floats
-    """(chips, 4, rows, columns) float32: the steps `UP` and `DOWN`, and the bounds `HIGH` and `LOW`."""
+    """(chips, 4, rows, columns) float32: the steps `UP` and `DOWN`, the bounds `HIGH` and `LOW`."""
     soft: bool
     """A step is a share of the distance to the bound that it heads for, and not a constant."""
     noise: float
@@ -56,7 +56,7 @@ def update(engine: Engine, weights: Floats, devices: Devices, trains: Trains) ->
         from hwsim.engines.opencl import pulses
 
         return pulses.update(runtime, weights, devices, trains)
-    chips, rows, columns = weights.shape
+    chips, rows, _ = weights.shape
     totals = np.zeros((chips, 2), np.int64)
     for v in range(trains.lengths.shape[1]):
         number, chances = trains.first + np.uint64(v), trains.chances[:, v]

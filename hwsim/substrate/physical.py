@@ -38,6 +38,9 @@ class Physical(Hardware):
     """Whether a bias is added after conversion, or held on one more row whose input is 1."""
     update: Updates = Updates()
     """How the controller applies updates."""
+    state_bits: Annotated[Whole, Field(ge=2, le=32)] | None = None
+    """The word length, sign included, of the states that a network keeps between steps, such as
+    potentials and traces. They round to the nearest, so a step of under half a bit is lost."""
 
     @property
     def needs_ranges(self) -> bool:

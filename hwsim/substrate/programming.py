@@ -14,6 +14,19 @@ Written = Bools | Literal[False] | None
 """The cells that were written, (C, rows, columns): None for all, and False for none."""
 
 
+def countdown(
+    pending: Count, every: int, where: Bools | None
+) -> tuple[Count, Bools | Literal[False] | None]:
+    """Count an update. Returns the new counts, and the chips due: None for all, False for none."""
+    pending = pending + (1 if where is None else where.astype(np.int64))
+    if isinstance(pending, int):
+        return (0, None) if pending >= every else (pending, False)
+    due = pending >= every
+    if due.all():
+        return 0, None
+    return np.where(due, 0, pending), due if due.any() else False
+
+
 class Log:
     """When cells were written. A field is a plain number for as long as all cells agree."""
 
@@ -115,20 +128,13 @@ class Controller:
     ) -> Count:
         """Add an update to the register. Returns how many weights it clipped."""
         x, d = x.astype(np.float64, copy=False), d.astype(np.float64, copy=False)
-        self._pending = self._pending + (1 if where is None else where.astype(np.int64))
         slot = self._slot
         return slot.engine.outer(self.register, x, d, rate, decay, slot.mask, self.limits, where)
 
-    def flush(self, every: int) -> Written:
-        """Reprogram the changed cells of each chip that has gathered `every` updates."""
-        due = self._pending >= every
-        if np.all(due):
-            self._pending = 0
-            return self._program(None, False)
-        if not np.any(due):
-            return False
-        self._pending = np.where(due, 0, self._pending)
-        return self._program(due, False)
+    def flush(self, every: int, where: Bools | None) -> Written:
+        """Count an update, and reprogram the changed cells of each chip that has had `every`."""
+        self._pending, due = countdown(self._pending, every, where)
+        return False if due is False else self._program(due, False)
 
     def expect(self, weights: Floats) -> Written:
         """Widen the scales, for good, to hold the weights that learning is expected to reach.

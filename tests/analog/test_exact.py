@@ -7,11 +7,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 import hwsim
 
 MAPPINGS = [
-    dict(mapping="differential"),
-    dict(mapping="offset"),
-    dict(mapping="unsigned"),
-    dict(mapping="offset", reference="column"),
-    dict(mapping="unsigned", reference="column"),
+    {"mapping": "differential"},
+    {"mapping": "offset"},
+    {"mapping": "unsigned"},
+    {"mapping": "offset", "reference": "column"},
+    {"mapping": "unsigned", "reference": "column"},
 ]
 
 
@@ -79,7 +79,7 @@ def test_sliced_weights_and_inputs_give_the_product_of_their_codes(keys, slices,
 
 
 def test_slices_hold_the_digits_of_the_code():
-    keys = dict(cell={"g_max": 3.0}, weight_slicing={"slices": 3, "bits": 2})
+    keys = {"cell": {"g_max": 3.0}, "weight_slicing": {"slices": 3, "bits": 2}}
     array = hwsim.hardware(kind="analog", **keys).build().array([[-0b10_01_11]], bound=63)
     assert_allclose(array.core.conductances().ravel(), [0, 2, 0, 1, 0, 3])
 
@@ -128,16 +128,16 @@ def test_an_unsigned_mapping_refuses_a_negative_weight():
 @pytest.mark.parametrize(
     ("keys", "message"),
     [
-        (dict(input_slicing=True), "dac.bits"),
-        (dict(reference="column"), "its own reference"),
-        (dict(cell={"g_min": "30 uS"}), "below g_max"),
-        (dict(cell={"g_min": "1 uS", "on_off": 10}), "only one"),
-        (dict(cell={"g_max": "25 ohm"}), "g_max.*wrong unit"),
-        (dict(cell="pmc"), "unknown model"),
-        (dict(cell={"levels": 3}, weight_slicing={"slices": 2, "bits": 2}), "cannot hold"),
-        (dict(mapping="offset", weight_slicing={"slices": 1, "bits": 1}), "two bits"),
-        (dict(mismatch={"a_vt": "5 mV*um"}), "needs an area"),
-        (dict(wires={"word": -1}), "wires.word"),
+        ({"input_slicing": True}, "dac.bits"),
+        ({"reference": "column"}, "its own reference"),
+        ({"cell": {"g_min": "30 uS"}}, "below g_max"),
+        ({"cell": {"g_min": "1 uS", "on_off": 10}}, "only one"),
+        ({"cell": {"g_max": "25 ohm"}}, "g_max.*wrong unit"),
+        ({"cell": "pmc"}, "unknown model"),
+        ({"cell": {"levels": 3}, "weight_slicing": {"slices": 2, "bits": 2}}, "cannot hold"),
+        ({"mapping": "offset", "weight_slicing": {"slices": 1, "bits": 1}}, "two bits"),
+        ({"mismatch": {"a_vt": "5 mV*um"}}, "needs an area"),
+        ({"wires": {"word": -1}}, "wires.word"),
     ],
 )
 def test_impossible_designs_are_refused(keys, message):

@@ -7,12 +7,12 @@ from scipy import stats
 
 import hwsim
 
-BUSY = dict(
-    tile=[5, 4],
-    faults={"stuck_low": 0.05, "stuck_high": 0.05},
-    mismatch={"cell": 0.05, "amplifier_gain": 0.02, "amplifier_offset": 0.02},
-    die_spread={"g_max": 0.05, "gain": 0.05},
-)
+BUSY = {
+    "tile": [5, 4],
+    "faults": {"stuck_low": 0.05, "stuck_high": 0.05},
+    "mismatch": {"cell": 0.05, "amplifier_gain": 0.02, "amplifier_offset": 0.02},
+    "die_spread": {"g_max": 0.05, "gain": 0.05},
+}
 DESIGNS = {
     "plain": {},
     "busy": BUSY | {"cell": {"drift_spread": 0.1}},

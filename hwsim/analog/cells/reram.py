@@ -1,4 +1,4 @@
-"""Resistive RAM: the NeuRRAM chip of Wan et al. (Nature 608, 504, 2022), as aihwkit 1.1.0 fits it."""
+"""Resistive RAM: the NeuRRAM chip (Wan et al., Nature 608, 504, 2022), as aihwkit fits it."""
 
 from math import isclose
 
