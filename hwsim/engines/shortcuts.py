@@ -13,7 +13,7 @@ from hwsim.arrays import Bools, Floats, Ints
 Pull: TypeAlias = Callable[[int, Any], Floats]
 """How far each column moves toward the input, from the step and one winner or an array of them."""
 Merit: TypeAlias = Callable[[Floats, Floats, Floats], Floats]
-"""Each column's claim on each input, from sums, inputs and sizes. It is -inf where there is none."""
+"""Each column's claim on each input, or -inf for none, from the sums, inputs and sizes."""
 Learn: TypeAlias = Callable[[Floats, Floats, Floats, Bools], Floats]
 """The new templates, from raw inputs, the array's inputs, old templates and which were free."""
 

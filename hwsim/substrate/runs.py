@@ -15,6 +15,8 @@ from hwsim.engines.shortcuts import Learn, Merit, Pull
 from hwsim.substrate.core import Core
 from hwsim.substrate.periphery import winner
 
+__all__ = ["Learn", "Merit", "Pull", "compete", "delta_rule", "resonate", "search"]
+
 _LEAST_STEPS = 8  # of a run that is worth a shortcut
 
 
@@ -48,8 +50,8 @@ def delta_rule(core: Core, x: Floats, targets: Floats, rate: float) -> Floats:
 def compete(core: Core, x: Floats, order: Ints, squares: Floats, pull: Pull) -> Floats:
     """For each row of `x` in `order`: find the nearest column J, then `w_j += g_j (x − w_j)`.
 
-    At step t, `g` is `pull(t, J)`, with a last axis of columns. `squares`, (chips or 1, 1, columns),
-    holds each `‖w_j‖²`. The new ones follow from the sums that were read, and are returned.
+    At step t, `g` is `pull(t, J)`, with a last axis of columns. `squares` holds each `‖w_j‖²`,
+    (chips or 1, 1, columns). The new ones follow from the sums that were read, and are returned.
     """
 
     def step(t: int) -> None:
