@@ -51,7 +51,7 @@ class Circuit:
 
     @property
     def interferometers(self) -> int:
-        return self.stages[2].stop
+        return int(self.stages[2].stop)
 
     @property
     def heaters(self) -> int:

@@ -7,7 +7,7 @@ detector at the same end of a line share their port, and with it their gain and 
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -42,6 +42,15 @@ class Image:
             return self
         parts: Any = self.actual, self.planned, self.throughput
         return Image(*(part.swapaxes(-1, -2) if np.ndim(part) else part for part in parts))
+
+
+class Usual(NamedTuple):
+    """Means over the calibration data."""
+
+    drive: Floats
+    """(C, rows): the power of each source, where full scale is 1."""
+    light: Floats
+    """(C, K): the planned light on all the detectors of each row block."""
 
 
 class OpticalCore(TiledCore):
@@ -89,7 +98,7 @@ class OpticalCore(TiledCore):
     # What is fixed at manufacture
 
     def kept(self, name: str, make: Callable[[], Any]) -> Any:
-        """Something that no write changes, made once."""
+        """Something that is made once, and again after `release`."""
         if name not in self._made:
             self._made[name] = make()
         return self._made[name]
@@ -146,7 +155,7 @@ class OpticalCore(TiledCore):
     def light(
         self,
         passed: Floats,
-        usual: Callable[[], Floats | None],
+        usual: Callable[[], Usual | None],
         throughput: Floats | float,
         transposed: bool,
         **receiver: Any,
@@ -154,10 +163,10 @@ class OpticalCore(TiledCore):
         """The photons behind a reading of 1.
 
         `passed`, (C, rows), is the planned light on all detectors from each source at full drive.
-        `usual` gives that of each row block over the calibration data, (C, K), if there was any.
+        `usual` is asked for the means over the calibration data, if there was any.
         """
         design, grid = self.design, self.grid.facing(transposed)
-        # Tiles side by side get light in inverse proportion to their throughput, so they read alike.
+        # Of tiles side by side, those that pass more light get less, so that all read alike.
         reaching = design.path_efficiency * np.array(throughput, ndmin=3).min(axis=2)
         if design.power is not None:
             exposure = design.photons(design.power) * reaching
@@ -172,11 +181,15 @@ class OpticalCore(TiledCore):
             # No light level meets the budget of a dark block, so it gets that of a clear one.
             passed = np.where(np.repeat(full, heights, axis=1) == 0, grid.columns, passed)
             full = np.add.reduceat(passed, starts, axis=1)
-        sources = heights * grid.shape[1] * self.frames
-        self._emitted[transposed] = (budget / full * sources / reaching).sum(axis=1)
-        if (mean := usual()) is None:
-            return Light(None, passed / np.repeat(budget, heights), **receiver)
-        return Light(budget / np.where(mean > DARK, mean, full), None, **receiver)
+        if (found := usual()) is None:
+            light = Light(None, passed / np.repeat(budget, heights), **receiver)
+            sent = budget / full * heights
+        else:
+            exposure = budget / np.where(found.light > DARK, found.light, full)
+            light = Light(exposure, None, **receiver)
+            sent = exposure * np.add.reduceat(found.drive, starts, axis=1)
+        self._emitted[transposed] = (sent / reaching).sum(axis=1) * grid.shape[1] * self.frames
+        return light
 
     # Counting
 

@@ -12,7 +12,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from hwsim.arrays import Floats
+from hwsim.arrays import Bools, Floats
 from hwsim.optical.interferometer import Fields
 from hwsim.optical.lines import cut, join
 from hwsim.substrate.grid import Grid
@@ -37,8 +37,9 @@ def imaged(page: Fields, grid: Grid, aperture: float) -> Fields:
     return join(np.fft.ifft(bins, axis=-2), grid)
 
 
-def _passband(bins: int, aperture: float) -> Floats:
-    return np.abs(np.fft.fftfreq(bins)) <= aperture / 2 + 1e-12
+def _passband(bins: int, aperture: float) -> Bools:
+    passed: Bools = np.abs(np.fft.fftfreq(bins)) <= aperture / 2 + 1e-12
+    return passed
 
 
 def _along_delays(transform: Callable[..., Fields], values: Fields, delays: int) -> Fields:

@@ -25,7 +25,8 @@ def equalising_times(holograms: int, write_time: float, erase_time: float) -> Fl
         written = np.ones(holograms)
         for m in range(1, holograms):
             written[m] = brentq(excess, 0, written[m - 1], args=(written[m - 1],), xtol=1e-300)
-    return np.append(np.inf, -write_time * np.log1p(-written[1:]))
+    times: Floats = np.append(np.inf, -write_time * np.log1p(-written[1:]))
+    return times
 
 
 def surviving(times: Floats, erase_time: float) -> Floats:

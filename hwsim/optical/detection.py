@@ -6,7 +6,7 @@ import numpy as np
 
 from hwsim.arrays import Floats
 from hwsim.engines.tile import Light
-from hwsim.optical.core import Image, OpticalCore
+from hwsim.optical.core import Image, OpticalCore, Usual
 from hwsim.optical.design import Coherent
 from hwsim.substrate import Ranges, Slot
 from hwsim.substrate.fold import Fold
@@ -31,9 +31,11 @@ class IntensityCore(OpticalCore):
         """See `light`."""
         grid, drive = self.grid.facing(transposed), self.spans[transposed].mean_drive
 
-        def usual() -> Floats | None:
+        def usual() -> Usual | None:
+            if drive is None:
+                return None
             starts = np.arange(0, grid.rows, grid.block)
-            return None if drive is None else np.add.reduceat(drive * passed, starts, axis=1)
+            return Usual(drive, np.add.reduceat(drive * passed, starts, axis=1))
 
         noise = self.design.thermal_electrons
         return self.light(passed, usual, throughput, transposed, dark_electrons=noise)
@@ -56,7 +58,7 @@ class FieldCore(OpticalCore):
         self, forward: Ranges | None, backward: Ranges | None, expected: Floats | None = None
     ) -> None:
         for transposed, ranges in ((False, forward), (True, backward)):
-            if ranges is not None and self.design.photons_per_mac and expected is None:
+            if ranges is not None and self.design.photons_per_mac:
                 self._correlations[transposed] = _correlation_root(ranges.rows)
         super().calibrate(forward, backward, expected)
 
@@ -74,18 +76,18 @@ class FieldCore(OpticalCore):
         )
         return [Fold(image.actual[:, 0], light=light)]
 
-    def _usual(self, planned: Floats, transposed: bool) -> Floats | None:
+    def _usual(self, planned: Floats, transposed: bool) -> Usual | None:
         # Fields interfere, so the light that arrives depends on how the inputs vary together.
         grid, square = self.grid.facing(transposed), self.spans[transposed].mean_square_drive
         if square is None or transposed not in self._correlations:
             return None
         root = self._correlations[transposed] * np.sqrt(square)[:, None]
         blocks = (slice(row, row + grid.block) for row in range(0, grid.rows, grid.block))
-        return np.stack([((root[..., b] @ planned[:, b]) ** 2).sum(axis=(1, 2)) for b in blocks], 1)
+        light = [((root[..., rows] @ planned[:, rows]) ** 2).sum(axis=(1, 2)) for rows in blocks]
+        return Usual(square, np.stack(light, axis=1))
 
 
 def _correlation_root(rows: Floats) -> Floats:
     """F, with `F.T @ F` the mean of `x[i] * x[j]` for inputs scaled to a mean square of 1."""
     norms = np.linalg.norm(rows, axis=1, keepdims=True)
-    root: Floats = np.linalg.qr(rows / np.where(norms > 0, norms, 1), mode="r")
-    return root
+    return np.asarray(np.linalg.qr(rows / np.where(norms > 0, norms, 1), mode="r"))

@@ -86,8 +86,7 @@ class Hologram(FieldCore):
     def _columns(self, cells: Bools) -> Bools:
         """The holograms, (C, down, across, width), that hold any of these cells."""
         every = np.broadcast_to(cells, (len(cells), self.grid.rows, self.grid.columns))
-        touched: Bools = cut(every, self.grid).any(axis=3)
-        return touched
+        return np.asarray(cut(every, self.grid).any(axis=3))
 
     def _dose(self) -> Floats:
         """The time constants of erasure that each chip has had from reading and from the dark."""
@@ -115,7 +114,16 @@ class Hologram(FieldCore):
         return self._erasing(partial(super().column, index=index), x, where)
 
     def sweep_at_once(self, state: Floats, visits: Visits) -> Floats | None:
-        return None if self.design.erasure_per_read else super().sweep_at_once(state, visits)
+        if not self.design.erasure_per_read:
+            return super().sweep_at_once(state, visits)
+        share = 1.0 if visits.share is None else visits.share
+        after = self._reads + share * state.shape[1] * len(visits.order)
+        new = None if self._fades_by(after) else super().sweep_at_once(state, visits)
+        self._reads = self._reads if new is None else after
+        return new
+
+    def _fades_by(self, reads: Floats) -> bool:
+        return bool((self._steps(reads) != self._steps(self._reads)).any())
 
     def _erasing(
         self, read: Callable[..., Floats], x: Floats, where: Any, delays: int = 1
@@ -125,7 +133,7 @@ class Hologram(FieldCore):
         if not self.design.erasure_per_read:
             return whole(x, where=where)
         share, length = 1.0 if where is None else where.astype(float), x.shape[1]
-        if (self._steps(self._reads + share * length) == self._steps(self._reads)).all():
+        if not self._fades_by(self._reads + share * length):
             y = whole(x, where=where)
             self._reads = self._reads + share * length
             return y

@@ -102,7 +102,8 @@ class Mask(IntensityCore):
         spread = getattr(errors, site)
         if not spread or (errors.calibrated and site != "pixel"):
             return None
-        return np.maximum(1 + self.mismatch(f"{site} gain", spread, sites[site]).astype(float), 0)
+        gains: Floats = 1 + self.mismatch(f"{site} gain", spread, sites[site]).astype(float)
+        return gains.clip(min=0)
 
     def _frames(self, greys: Floats) -> list[Floats]:
         steps = self.design.steps

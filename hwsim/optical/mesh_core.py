@@ -109,10 +109,21 @@ class MeshCore(FieldCore):
 
     def _decomposed(self, tiles: Floats) -> tuple[Floats, Floats]:
         """The ideal phases of each tile, and its gain, which is NaN on a chip that has diverged."""
-        broken = ~np.isfinite(tiles).all(axis=(3, 4))
-        phases, gain = self.circuit.design(np.where(broken[..., None, None], 0, tiles))
-        precision = np.float32 if self.design.coarse else np.float64
-        return phases.astype(precision, copy=False), np.where(broken, np.nan, gain)
+        shape, precision = tiles.shape[:3], np.float32 if self.design.coarse else np.float64
+        known, phases, gain = self.kept(
+            f"{shape} decomposed",
+            lambda: (
+                np.full(tiles.shape, np.nan),
+                np.zeros((*shape, self.circuit.heaters), precision),
+                np.ones(shape),
+            ),
+        )
+        finite = np.isfinite(tiles).all(axis=(3, 4))
+        changed = finite & (tiles != known).any(axis=(3, 4))
+        if changed.any():
+            known[changed] = tiles[changed]
+            phases[changed], gain[changed] = self.circuit.design(tiles[changed])
+        return phases, np.where(finite, gain, np.nan)
 
     def _built(self, ideal: Floats) -> tuple[Floats, Floats]:
         """The real part of each tile's matrix on each chip, and the norm of all of it."""

@@ -77,7 +77,8 @@ class RingCore(IntensityCore):
         return through.astype(np.float32 if coarse else np.float64, copy=False)
 
     def _rails(self, through: Floats) -> Floats:
-        return np.stack([self.drop * (1 - through), through], axis=1) / self.range
+        rails: Floats = np.stack([self.drop * (1 - through), through], axis=1) / self.range
+        return rails
 
     def _tuned(self, wanted: Floats) -> Floats:
         bits = self.design.heater_bits

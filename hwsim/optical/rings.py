@@ -21,7 +21,8 @@ _MOST_ROUNDS = 200
 def passed(detuning: Floats) -> Floats:
     """The share of a channel that one ring lets through."""
     square = detuning * detuning
-    return square / (square + 0.25)
+    share: Floats = square / (square + 0.25)
+    return share
 
 
 @dataclass(frozen=True, eq=False)

@@ -35,6 +35,8 @@ def shared_by(kind):
         ({"adc": {"bits": 4}}, "scale", "column"),
         (DIM, "bias", "array"),
         ({}, "update.every", 2),
+        ({}, "state_bits", 4),
+        ({}, "layers.layer.photons_per_mac", 10),
         ({}, "faults.stuck_low", 0.5),
         ({}, "faults.stuck_high", 0.5),
         ({}, "faults.dead_source", 0.5),

@@ -73,7 +73,7 @@ def test_ideal_optics_filters_exactly(keys, bias):
     chips = hwsim.hardware(bias=bias, tile=[5, 2], **keys).build(engine="numpy")
     wanted = [sum(np.convolve(signal[:, i], taps[:, i, j])[:30] for i in range(3)) for j in (0, 1)]
     found = chips.fir(taps, bias=[0.5, -1]).forward(signal)
-    np.testing.assert_allclose(found, [*np.transpose(wanted), 0.5, -1], atol=1e-10)
+    np.testing.assert_allclose(found, np.add(np.transpose(wanted), [0.5, -1]), atol=1e-10)
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -92,10 +92,13 @@ def test_a_hundred_times_the_photons_gives_a_tenth_of_the_noise(kind, light, cal
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_the_light_level_is_the_same_however_it_is_given(kind):
+@pytest.mark.parametrize("calibrated", [False, True])
+def test_the_light_level_is_the_same_however_it_is_given(kind, calibrated):
     weights, x = normal(8, 6), np.ones((10000, 8))
     path = {"kind": kind, "quantum_efficiency": 0.8, "transmission": 0.25}
     counted = program(weights, photons_per_mac=50, **path)
+    if calibrated:
+        counted.calibrate(x)
     noise = counted.forward(x).std(axis=0)
     per_source = counted.events()["emitted_photons"] / x.size
     powered = program(weights, power=per_source * PHOTON_J / 1e-9, read_time="1 ns", **path)

@@ -150,3 +150,14 @@ def test_a_dead_pixel_takes_a_weight_from_an_array_and_a_frequency_from_a_filter
     # Homodyne detection averages each frequency with its negative.
     assert set(np.unique(gains.round(9))) == {0, 0.5, 1}
     assert gains.mean() == pytest.approx(0.9, abs=0.015)
+
+
+@pytest.mark.parametrize("per_read", [1e-7, 1e-3])
+def test_settling_erases_by_every_column_that_it_reads(per_read, engine):
+    keys = {"read_time": 1, "read_intensity": 10 * per_read, "photons_per_mac": 1e4}
+    array = hwsim.hardware(kind="holographic", **keys).build(engine=engine).array(np.ones((8, 8)))
+    for _ in range(3):
+        array.settle(np.ones((1000 if per_read < 1e-3 else 10, 8)))
+    reads = array.events()["column_reads"]
+    assert array.read()[0, 0] == pytest.approx(np.exp(-reads * per_read), abs=1e-3)
+    assert array.read()[0, 0] < 0.999
