@@ -9,30 +9,44 @@ float64. With exact formats the two results are checked to be equal. "product al
 import sys
 from collections.abc import Callable
 from contextlib import nullcontext
+from functools import partial
 from time import perf_counter, sleep
 from typing import Any
 
 import numpy as np
-from apytypes import APyFixedAccumulatorContext, APyFixedArray, OverflowMode, QuantizationMode
+from apytypes import (
+    APyFixedAccumulatorContext,
+    APyFixedArray,
+    OverflowMode,
+    QuantizationMode,
+    convolve,
+)
 
 import hwsim
 
 WORD, OUTPUT = "ap_fixed<8,1,AP_RND_INF,AP_SAT>", "ap_fixed<8,5,AP_RND,AP_SAT>"
 WIDE = {"kind": "fixed", "input": WORD, "weight": WORD, "output": OUTPUT}
 NARROW_SUM = "ap_fixed<12,4,AP_RND,AP_SAT>"
-NARROW = WIDE | {"accumulator": "ap_fixed<12,4,AP_RND,AP_WRAP>", "product": NARROW_SUM}
+NARROW = {
+    "product cast": WIDE | {"product": NARROW_SUM},  # what APyTypes' accumulator context computes
+    "saturating sum": WIDE | {"accumulator": NARROW_SUM},
+    "both": WIDE | {"accumulator": NARROW_SUM, "product": NARROW_SUM},
+}
 MODES = {"quantization": QuantizationMode.RND, "overflow": OverflowMode.SAT}
 rng = np.random.default_rng(0)
 
 
-def best_ms(job: Callable[[], Any], seconds: float = 0.25) -> float:
-    sleep(0.05)  # lets the last job's threads stop spinning
-    times, end = [], perf_counter() + seconds
-    while len(times) < 2 or perf_counter() < end:
-        begin = perf_counter()
-        job()
-        times.append(perf_counter() - begin)
-    return min(times) * 1e3
+def best_ms(*jobs: Callable[[], Any]) -> list[float]:
+    """The best time of each job. They take turns, so that a busy spell slows them all."""
+    best = [np.inf] * len(jobs)
+    for _ in range(3):
+        for index, job in enumerate(jobs):
+            sleep(0.02)  # lets the last job's threads stop spinning
+            end = perf_counter() + 0.12
+            while (begin := perf_counter()) < end:
+                job()
+                best[index] = min(best[index], (perf_counter() - begin) * 1e3)
+    return best
 
 
 def compare(batch: int, rows: int, columns: int, narrow: bool) -> None:
@@ -46,27 +60,20 @@ def compare(batch: int, rows: int, columns: int, narrow: bool) -> None:
     def peer() -> Any:
         return product(APyFixedArray.from_float(x, 1, 7)).cast(5, 3, **MODES).to_numpy()
 
-    theirs, alone = best_ms(peer), None if narrow else best_ms(lambda: product(coded))
-    designs: dict[str, Any] = {"exact": WIDE, "int8": "int8", "int8, uncalibrated": "int8"}
-    if narrow:
-        designs = {"product cast": NARROW, "saturating": WIDE | {"accumulator": NARROW_SUM}}
-    for name, design in designs.items():
-        array = hwsim.hardware(design).build().array(w)
-        if name == "int8":
-            array.calibrate(x)
-        if name in ("exact", "product cast"):
-            np.testing.assert_array_equal(array.forward(x), peer())
-        ours = best_ms(lambda array=array: array.forward(x))  # type: ignore[misc]
-        extra = "" if alone is None else f" ({alone / ours:.1f}x its product alone)"
-        shape = f"{batch} x {rows} x {columns}"
-        print(
-            f"{shape:20}{name:20}{ours:9.3f} ms, APyTypes {theirs:9.3f}: {theirs / ours:.1f}x{extra}"
-        )
+    designs = NARROW if narrow else {"exact": WIDE, "int8": "int8", "int8, uncalibrated": "int8"}
+    arrays = {name: hwsim.hardware(design).build().array(w) for name, design in designs.items()}
+    if not narrow:
+        arrays["int8"].calibrate(x)
+    np.testing.assert_array_equal(next(iter(arrays.values())).forward(x), peer())
+    jobs = [partial(array.forward, x) for array in arrays.values()]
+    theirs, *times = best_ms(peer, *jobs, *([] if narrow else [partial(product, coded)]))
+    print(f"{batch} x {rows} x {columns}: APyTypes {theirs:.3f} ms")
+    for name, ours in zip(arrays, times, strict=False):
+        alone = "" if narrow else f" ({times[-1] / ours:.1f}x its product alone)"
+        print(f"  {name:20}{ours:9.3f} ms {theirs / ours:7.1f}x{alone}")
 
 
 def compare_filter(samples: int, delays: int) -> None:
-    from apytypes import convolve
-
     x, taps = rng.uniform(-0.99, 0.99, samples), rng.uniform(-0.99, 0.99, delays)
     held, bank = APyFixedArray.from_float(taps, 1, 7), hwsim.hardware(WIDE).build().fir(taps)
 
@@ -75,17 +82,17 @@ def compare_filter(samples: int, delays: int) -> None:
         return sums.cast(5, 3, **MODES).to_numpy()[:samples]
 
     np.testing.assert_array_equal(bank.forward(x), peer())
-    theirs, ours = best_ms(peer), best_ms(lambda: bank.forward(x))
+    theirs, ours = best_ms(peer, partial(bank.forward, x))
     job = f"FIR, {delays} taps, {samples} samples"
     print(f"{job:40}{ours:9.3f} ms, APyTypes {theirs:9.3f}: {theirs / ours:.1f}x")
 
 
 def tiny() -> None:
     x, w = rng.uniform(-1, 1, (1, 1, 16)), rng.uniform(-1, 1, (16, 16))
-    for name, design in {"float64": "float64", "int8": "int8", "narrow": NARROW}.items():
+    for name, design in {"float64": "float64", "int8": "int8", "narrow": NARROW["both"]}.items():
         core = hwsim.hardware(design).build().array(w / 4, bound=1, bias=w[0]).core
-        jobs = (lambda core=core: core.forward(x), lambda core=core: core.update(x, x, 1e-9))
-        read, update = (best_ms(job) * 1e3 for job in jobs)
+        jobs = partial(core.forward, x), partial(core.update, x, x, 1e-9)
+        read, update = (time * 1e3 for time in best_ms(*jobs))
         print(f"one vector, 16 x 16, {name:8} forward {read:5.1f} us, update {update:5.1f} us")
 
 

@@ -8,8 +8,12 @@
 //
 // The build defines WORD, the type of every array. With EXACT it is a float type in which the
 // host has proved each sum exact. Otherwise it is int or long, and holds every intermediate value.
-// PRODUCT adds the product cast. PLAIN promises a saturating accumulator, no left shift, and a
-// rounding that ignores the sign and the sum so far.
+// PRODUCT adds the product cast. CASTS is ANY_MODE, or else promises that every cast CLAMPS or that
+// every cast WRAPS, and that only the first rounds, in a way that ignores the sign and the sum.
+
+#define ANY_MODE 0
+#define CLAMPS 1
+#define WRAPS 2
 
 typedef WORD word;
 typedef WIDE(WORD) wordv;
@@ -34,23 +38,22 @@ typedef struct {
 #if !EXACT
 INLINE wordv rounded(wordv v, const Cast *c)
 {
+    if (CASTS != ANY_MODE)
+        return (v + (word)c->carry) >> (word)c->down;
     const wordv negative = v < 0 ? (wordv)c->if_negative : (wordv)0;
     const wordv odd = v >> (word)c->down & (word)c->if_odd;
     return (v + (word)c->carry + negative + odd) >> (word)c->down;
 }
 
-INLINE wordv clamped(wordv v, const Cast *c)
-{
-    v = v < (word)c->low ? (wordv)c->low : v;
-    return v > (word)c->high ? (wordv)c->high : v;
-}
-
 INLINE wordv fitted(wordv v, const Cast *c, wordv *overflowed)
 {
-    const wordv inside = clamped(v, c), excess = inside ^ v;
-    *overflowed |= excess;
     const wordv folded = ((v & (word)c->mask) ^ (word)c->sign) - (word)c->sign;
-    return (excess & (word)c->folds) != 0 ? folded : inside;
+    wordv inside = v < (word)c->low ? (wordv)c->low : v;
+    inside = CASTS == WRAPS ? folded : inside > (word)c->high ? (wordv)c->high : inside;
+    *overflowed |= inside ^ v;
+    if (CASTS != ANY_MODE)
+        return inside;
+    return ((inside ^ v) & (word)c->folds) != 0 ? folded : inside;
 }
 #endif
 
@@ -59,18 +62,15 @@ INLINE wordv add_term(wordv sum, word a, wordv b, const Job *job, wordv *overflo
 #if EXACT
 #pragma OPENCL FP_CONTRACT ON
     return a * b + sum;
-#elif PLAIN
-    const wordv exact = sum + ((a * b + (word)job->sum.carry) >> (word)job->sum.down);
-    sum = clamped(exact, &job->sum);
-    *overflowed |= sum ^ exact;
-    return sum;
 #else
     wordv term = a * b;
-#if PRODUCT
-    term = rounded(term << (word)job->product.up, &job->product);
-    term = fitted(term, &job->product, overflowed);
-#endif
-    // The part of the sum that rounding need not see is added afterwards.
+    if (PRODUCT) {
+        term = CASTS == ANY_MODE ? term << (word)job->product.up : term;
+        term = fitted(rounded(term, &job->product), &job->product, overflowed);
+    }
+    if (CASTS != ANY_MODE)
+        return fitted(sum + (PRODUCT ? term : rounded(term, &job->sum)), &job->sum, overflowed);
+    // Where rounding need not see the sum so far, that is added afterwards.
     const wordv seen = job->align ? sum : (wordv)0;
     term = rounded((seen << (word)job->align) + (term << (word)job->sum.up), &job->sum);
     return fitted(sum - seen + term, &job->sum, overflowed);

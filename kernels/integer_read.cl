@@ -21,7 +21,7 @@ typedef struct {
 } Word;
 
 typedef struct {
-    long chips, time, columns, run, part, x_skip, x_chip, settings_chip;
+    long chips, time, columns, run, part, x_chip, settings_chip;
     long space, loose, sums, pitch;  // a workspace's size, where its parts start, and its rows
     long by_vector, gain_mask;       // each vector sets its own gain, of which these bits are kept
     Word input, output;
@@ -66,7 +66,7 @@ INLINE double8 cast(double8 value, double gain, const Word *to, Counts *counts)
 }
 
 // to[i] = cast(from[i] * gain) * step, for i below n.
-#define CASTS(name, FROM, TO)                                                                      \
+#define CAST_ALL(name, FROM, TO)                                                                   \
     INLINE void name(global const FROM *from, long n, double gain, const Word *how, double step,   \
                      global TO *to, Counts *counts)                                                \
     {                                                                                              \
@@ -83,8 +83,8 @@ INLINE double8 cast(double8 value, double gain, const Word *to, Counts *counts)
         }                                                                                          \
     }
 
-CASTS(cast_inputs, GIVEN, WORD)
-CASTS(cast_sums, WORD, double)
+CAST_ALL(cast_inputs, GIVEN, WORD)
+CAST_ALL(cast_sums, WORD, double)
 
 INLINE long total(long8 n) { return n.s0 + n.s1 + n.s2 + n.s3 + n.s4 + n.s5 + n.s6 + n.s7; }
 
@@ -104,10 +104,10 @@ INLINE double peak_of(global const GIVEN *x, long n)
     return peak;
 }
 
-kernel ONE_TILE void read(const Job job, const Read r, global const GIVEN *x,
-                          global const word *weights, global const word *start,
-                          global const double *settings, global word *space, global double *y,
-                          global uint *counts)
+kernel ONE_TILE void read(const Job job, const Read r, global const word *weights,
+                          global const word *start, global const double *settings,
+                          global const GIVEN *x, const long skip, global word *space,
+                          global double *y, global uint *counts)
 {
     space += get_global_id(0) * r.space;
     global word *sums = space + r.sums;
@@ -119,7 +119,7 @@ kernel ONE_TILE void read(const Job job, const Read r, global const GIVEN *x,
         const long chip = index / (runs * parts), first = index % runs * r.run;
         const long begin = index / runs % parts * r.part, columns = min(r.part, r.columns - begin);
         const long vectors = min(r.run, r.time - first);
-        global const GIVEN *given = x + r.x_skip + chip * r.x_chip + first * inputs;
+        global const GIVEN *given = x + skip + chip * r.x_chip + first * inputs;
         global const double *set = settings + chip * r.settings_chip;
         global const word *bias = start + chip * job.start_chip + begin;
         global double *out = y + (chip * r.time + first) * r.columns + begin;
@@ -141,7 +141,8 @@ kernel ONE_TILE void read(const Job job, const Read r, global const GIVEN *x,
                 gains[t] = as_double(as_long(r.input.high / peak) & r.gain_mask);
                 in.hard |= -(long)(peak >= 0x1p500);
             }
-            cast_inputs(given + t * piece, piece, gains[t], &r.input, 1, codes + past + t * piece, &in);
+            const long at = t * piece;
+            cast_inputs(given + at, piece, gains[t], &r.input, 1, codes + past + at, &in);
         }
 
         if (job.start_by_lane) {

@@ -1,4 +1,4 @@
-"""The casts at the two ends of an integer datapath, and the kernel that fuses them with its sums."""
+"""The casts at the ends of an integer datapath, and the kernel that fuses them with its sums."""
 
 from math import frexp
 from typing import Any, NamedTuple
@@ -61,9 +61,13 @@ def fused(
     """
     if scaling.input_gain is None and delays > 1:
         return None
-    most = bound(mac, weights, scaling.start)
-    if (runtime := device(engine, weights, x, most)) is None:
-        return None
-    from hwsim.engines.opencl import integer
+    launch = weights.resident.get("integer read")
+    if not (launch and launch.scaling is scaling and launch.shape == (x.shape, x.dtype, delays)):
+        most = bound(mac, weights, scaling.start)
+        if (runtime := device(engine, weights, x, most)) is None:
+            return None
+        from hwsim.engines.opencl.integer_read import Launch
 
-    return integer.read(runtime, mac, output, weights, x, scaling, delays, most)
+        launch = Launch(runtime, mac, output, weights, x, scaling, delays, most)
+        weights.resident["integer read"] = launch
+    return launch(x) if launch.possible else None

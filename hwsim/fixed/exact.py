@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hwsim.arrays import Bools, Floats, Ints
-from hwsim.engines.integer import cast
+from hwsim.engines.integer import Overflow, cast
 from hwsim.engines.integer_mac import Mac
 from hwsim.engines.integer_read import Scaling
 from hwsim.fixed.activation import Unit
@@ -39,7 +39,10 @@ class Formats(NamedTuple):
         parts += [bias] * biased
         fraction = max(part.fraction for part in parts)
         integer = max(part.integer for part in parts) + terms.bit_length() + 1
-        exact = Format(integer + fraction, fraction=fraction)
+        # No sum overflows this, and the kernel is quickest where both casts have the same mode.
+        wraps = product is not None and product.overflow is Overflow.AP_WRAP
+        mode = Overflow.AP_WRAP if wraps else Overflow.AP_SAT
+        exact = Format(integer + fraction, overflow=mode, fraction=fraction)
         accumulator = Format.parse(design.accumulator or exact)
         output = Format.parse(error or design.output or accumulator)
         return cls(x, w, bias, product, accumulator, output)

@@ -33,4 +33,5 @@ CASES = [
     dict(given=TABLE | {"activation.index": "floor"}, key="activation.index", value="nearest"),
     dict(given=INT8, key="faults.stuck_low", value=0.1),
     dict(given=INT8, key="faults.stuck_high", value=0.1),
+    dict(given=INT8, key="layers", value={"layer": {"bits": 5}}),
 ]
