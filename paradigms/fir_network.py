@@ -20,9 +20,9 @@ from numpy.typing import ArrayLike
 
 from hwsim.arrays import Floats
 from hwsim.data.dataset import Dataset
-from hwsim.engines.dense import delay_line
 from hwsim.errors import InputError
-from hwsim.network.descent import Descent, r_squared
+from hwsim.network.descent import Descent
+from hwsim.network.estimators import r_squared
 from hwsim.network.graph import INPUT, Graph, Node, joined
 from hwsim.network.layers import FIR
 from hwsim.network.model import Facts
@@ -134,7 +134,7 @@ class FIRNetwork(Descent, SequenceNetwork):
     def _iterate(self, x: Floats, steps: int) -> Floats:
         tape = self.graph_.trace(self.cores_, _standard(x, self.input_scale_)[:, None])
         lines = {
-            node.name: delay_line(tape[node.inputs[0]][:, 0], node.taps, x.shape[1] - 1)
+            node.name: node.last_line(tape[node.inputs[0]])
             for node in self.graph_.nodes
             if isinstance(node, FIR)
         }
@@ -143,8 +143,7 @@ class FIRNetwork(Descent, SequenceNetwork):
             a = _standard(future[-1], self.input_scale_)
             for node in self.graph_.nodes:
                 if isinstance(node, FIR):
-                    lines[node.name] = joined([a, lines[node.name][..., : -a.shape[2]]], axis=2)
-                    a = self.cores_[node.name].forward(lines[node.name])
+                    a, lines[node.name] = node.step(self.cores_, lines[node.name], a)
                 else:
                     a = node.forward(self.cores_, a)
             future.append(_restored(a, self.target_scale_))

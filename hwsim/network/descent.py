@@ -5,7 +5,6 @@ from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from pydantic import Field
-from sklearn.metrics import r2_score
 
 from hwsim import substrate
 from hwsim.arrays import Floats
@@ -23,14 +22,6 @@ Momentum = Annotated[Real, Field(ge=0, lt=1)]
 Clip = Annotated[Real, Field(gt=1)]
 
 _CALIBRATION_SAMPLES = 256
-
-
-def r_squared(targets: Floats, outputs: Floats) -> Any:
-    """R² of outputs, (..., rows, n), over their n. It is minus infinity where one is not finite."""
-    *chips, rows, n = outputs.shape
-    each = outputs.reshape(-1, rows, n)
-    scores = [r2_score(targets, one) if np.isfinite(one).all() else -np.inf for one in each]
-    return np.reshape(scores, chips)[()]
 
 
 class Descent(Model):

@@ -20,6 +20,16 @@ from hwsim.substrate.periphery import winner
 _MOST_VALUES = 1 << 22  # in one signal of one run of rows
 
 
+def r_squared(targets: ArrayLike, outputs: Floats, weights: ArrayLike | None = None) -> Any:
+    """R² of outputs, (..., rows, n), over their n. It is minus infinity where one is not finite."""
+    *chips, rows, n = outputs.shape
+    scores = [
+        r2_score(targets, one, sample_weight=weights) if np.isfinite(one).all() else -np.inf
+        for one in outputs.reshape(-1, rows, n)
+    ]
+    return np.reshape(scores, chips)[()]
+
+
 class Tabular(Model):
     """A network that takes a table, (rows, features). Inside, `x` is (1, rows, features)."""
 
@@ -150,11 +160,7 @@ class Regressor(RegressorMixin, Tabular):  # type: ignore[misc]
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Any:
         """R², for each chip. It is minus infinity on a chip whose outputs are not all finite."""
         outputs = self.predict(X)
-        scores = [
-            r2_score(y, one, sample_weight=sample_weight) if np.isfinite(one).all() else -np.inf
-            for one in (outputs[None] if self.chips is None else outputs)
-        ]
-        return scores[0] if self.chips is None else np.array(scores)
+        return r_squared(y, outputs if self.target_shape_ else outputs[..., None], sample_weight)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -14,7 +14,8 @@ from hwsim.data.dataset import Dataset
 from hwsim.errors import InputError
 from hwsim.network import curves, pooling  # noqa: F401 (a saved network may name their classes)
 from hwsim.network.blueprint import Blueprint
-from hwsim.network.descent import Clip, Descent, r_squared
+from hwsim.network.descent import Clip, Descent
+from hwsim.network.estimators import r_squared
 from hwsim.network.graph import Graph
 from hwsim.network.heads import Head
 from hwsim.network.model import Facts
@@ -54,7 +55,7 @@ class ImportedNetwork(Descent):
     output: str | None = None
     """The name of the tensor to take as the output, where the file has several."""
     classes: Any = None
-    """The label of each output, or two labels for a single output. By default, 0, 1, 2 and so on."""
+    """The label of each output, or two labels for a single output. By default, 0, 1, 2..."""
     epochs: Size | None = 5
     """Passes over the data in `fit`."""
     batch_size: Size = 32
@@ -126,7 +127,7 @@ class ImportedNetwork(Descent):
 
     @property
     def layers(self) -> list[str]:
-        """The names of the layers with weights, as `layers` in a hardware description takes them."""
+        """The names of the layers with weights, for the key `layers` of the hardware."""
         check_is_fitted(self)
         return [node.name for node in self.graph_.nodes if node.arrays]
 
@@ -137,7 +138,7 @@ class ImportedNetwork(Descent):
             return read(self.onnx, self.input_shape, self.output)
         if not self.__sklearn_is_fitted__() or self.substrate_.population:
             raise InputError(
-                "onnx: give a file, since there is no one set of weights to start from"
+                "onnx: give a file, as there is no one set of weights to start from"
             )
         arrays = {name: (plan.weights, plan.bias) for name, plan in self._plans(True).items()}
         return Blueprint(self.graph_, self.input_shape_, self.dtype_, arrays)

@@ -10,10 +10,8 @@ from hwsim.data import Dataset
 from hwsim.data.splitting import split
 from hwsim.errors import InputError
 from hwsim.network.model import Model
-from hwsim.network.task import Metric, Task
+from hwsim.network.task import ACCURACY, NMSE, Task
 
-ACCURACY = Metric("accuracy", "accuracy", higher_is_better=True, failed=0.0)
-NMSE = Metric("nmse", "normalised mean squared error", higher_is_better=False, failed=np.inf)
 SPARE_SHARE, MOST_SPARE_ROWS = 0.2, 1000
 """What is set aside to calibrate on, where nothing else is named."""
 

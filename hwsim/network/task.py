@@ -1,5 +1,6 @@
 """What a study asks of a network: something to learn, and a way to be scored."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -21,6 +22,10 @@ class Metric:
     """What a chip scores if it diverged or ran out of categories: the worst value there is."""
     finish: Callable[[Floats], Floats] | None = None
     """A monotonic map, such as to decibels. It must be a module-level function."""
+
+
+ACCURACY = Metric("accuracy", "accuracy", higher_is_better=True, failed=0.0)
+NMSE = Metric("nmse", "normalised mean squared error", higher_is_better=False, failed=math.inf)
 
 
 class Task(ABC):

@@ -11,10 +11,10 @@ from hwsim.data import Dataset, load
 from hwsim.data.splitting import split
 from hwsim.errors import InputError
 from hwsim.network.model import Model
-from hwsim.network.task import Metric
+from hwsim.network.task import ACCURACY, Metric
 
 from ..resonance import ChipsFailedWarning
-from .standard import ACCURACY, per_chip
+from .standard import per_chip
 from .tables import Classification
 
 DISTORTION = Metric(

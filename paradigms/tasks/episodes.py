@@ -11,10 +11,10 @@ from hwsim.arrays import Floats
 from hwsim.data import Dataset
 from hwsim.errors import InputError
 from hwsim.network.model import Model
-from hwsim.network.task import Metric
+from hwsim.network.task import ACCURACY, Metric
 
 from .cleaning import LEAST_CUES, corrupt
-from .standard import ACCURACY, Standard, per_chip
+from .standard import Standard, per_chip
 
 FRAMES = 10
 ANTICIPATION = Metric(

@@ -12,11 +12,11 @@ import numpy as np
 from hwsim.arrays import Bools, Floats
 from hwsim.data import Dataset
 from hwsim.errors import InputError
-from hwsim.network.task import Metric
+from hwsim.network.task import NMSE, Metric
 
 from ..memory import Memory, patterns
 from .cleaning import EXACT, LEAST_CUES, OVERLAP, corrupt
-from .standard import NMSE, Standard, per_chip
+from .standard import Standard, per_chip
 
 JACCARD = Metric("jaccard", "Jaccard index of the recalled ones", higher_is_better=True, failed=0.0)
 

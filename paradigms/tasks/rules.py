@@ -9,10 +9,11 @@ from hwsim.arrays import Floats
 from hwsim.data import Dataset
 from hwsim.data.splitting import split
 from hwsim.errors import InputError
+from hwsim.network.task import NMSE
 
 from ..memory import Memory, patterns
 from .pairs import diverged
-from .standard import NMSE, Standard, per_chip
+from .standard import Standard, per_chip
 
 RULES, POINTS = 9, 33
 

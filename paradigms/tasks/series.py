@@ -12,8 +12,9 @@ from hwsim.data import Dataset, load
 from hwsim.data.splitting import TEST_SHARE
 from hwsim.errors import InputError
 from hwsim.network.model import Model
+from hwsim.network.task import NMSE
 
-from .standard import NMSE, Standard, per_chip
+from .standard import Standard, per_chip
 
 LEAST_STEPS = 12
 _USUAL_SPLITS = {"laser": (1000, 2000), "sunspots": (221, 256)}

@@ -7,10 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hwsim.network.model import Model
-from hwsim.network.task import Metric, Task
-
-ACCURACY = Metric("accuracy", "accuracy", higher_is_better=True, failed=0.0)
-NMSE = Metric("nmse", "normalised mean squared error", higher_is_better=False, failed=np.inf)
+from hwsim.network.task import Task
 
 
 class Standard(Task):

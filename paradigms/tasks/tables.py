@@ -10,8 +10,9 @@ from hwsim.data import Dataset, load
 from hwsim.data.splitting import split
 from hwsim.errors import InputError
 from hwsim.network.model import Model
+from hwsim.network.task import ACCURACY, NMSE
 
-from .standard import ACCURACY, NMSE, Standard, per_chip
+from .standard import Standard, per_chip
 
 
 class Table(Standard):

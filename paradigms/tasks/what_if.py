@@ -8,10 +8,11 @@ import numpy as np
 from hwsim.arrays import Floats
 from hwsim.data import Dataset
 from hwsim.errors import InputError
+from hwsim.network.task import ACCURACY
 
 from ..memory import Memory, patterns
 from .pairs import diverged
-from .standard import ACCURACY, Standard, per_chip
+from .standard import Standard, per_chip
 
 
 class WhatIf(Standard):
