@@ -45,7 +45,7 @@ class Hopfield(Memory):
 
     @classmethod
     def task(cls, data: Dataset | None = None, seed: int = 0) -> Task:
-        return Cleaning(cls, data, seed, units=100, stored=8, flipped=0.15)
+        return Cleaning(cls, data, seed, units=100, stored=11, flipped=0.25)
 
     def _start(self, keys: Floats, values: Floats) -> None:
         units = keys.shape[2]
