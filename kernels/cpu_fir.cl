@@ -4,11 +4,11 @@
 // A job is `span` groups of LANES instants on one chip. Its workspace holds a line for each input,
 // with the history before it, and then a line for each output. Lanes are neighbouring instants, so
 // a delay is an unaligned load. Those are slow, so each is used for several sums: for OUTPUTS
-// outputs, or with one output for the SHARED delays that lie LANES apart.
+// outputs, or with one output for the SHARED delays that lie LANES apart. A register tile is
+// FIR_GROUPS or LONG_TILE groups long. The first divides the second, and that divides `span`.
 
 #define OUTPUTS 4
 #define SHARED 4
-#define LONG_TILE 12  // groups in a register tile of one output; `span` is a multiple of it
 
 #define UNROLLED(i, n) _Pragma("unroll") for (int i = 0; i < (n); i++)
 

@@ -64,14 +64,6 @@ INLINE void gather(global const real *x, long length, int width, long row, int b
 #pragma unroll
             for (int i = 0; i < LANES; i++)
                 square[i] = LOAD(x + at + i * width + done);
-#if PREFETCH
-            // Memory answers faster to a straight run than to many rows at once.
-            const long ahead = at + (long)LANES * (width + done);
-            if (ahead + LANES * LANES <= length * width)
-#pragma unroll
-                for (int i = 0; i < LANES; i++)
-                    __builtin_prefetch(x + ahead + i * LANES, 0, 2);
-#endif
             transpose(square);
 #pragma unroll
             for (int i = 0; i < LANES; i++)

@@ -19,13 +19,14 @@ typedef struct {
     long lead;        // samples that come before the first vector's, to fill the delay line
     long x_start;     // where the signal begins in its buffer
     long first_chip;  // the place of this launch's first chip in the weights, tables and ledger
-    long first_vector;
+    long first_vector;  // how many of the call's vectors earlier launches have taken
     long x_step, matrix_step, variance_step, power_step, table_step;
+    long y_start;
 } Call;
 
 #define ABSENT (-1)
 
 // Where a chip's share of an argument begins.
 #define X_OF(call, chip) (x + (call).x_start + (chip) * (call).x_step)
-#define Y_OF(call, chip) (y + (chip) * (call).vectors * p->columns)
+#define Y_OF(call, chip) (y + (call).y_start + (chip) * (call).vectors * p->columns)
 #define OF(call, name, chip) (name + ((call).first_chip + (chip)) * (call).name##_step)

@@ -50,7 +50,7 @@ def check(device: int | str | None = None) -> Iterator[Outcome]:
     """Run every case on a device, such as `"0"`, `"nvidia"` or `"0:gpu"`."""
     import pyopencl as cl
 
-    from hwsim.engines.opencl.runtime import BuildError
+    from hwsim.engines.opencl.programs import BuildError
 
     engine = Engine("opencl", device)
     runtime = engine.runtime(True)

@@ -10,14 +10,17 @@ from importlib import metadata
 import numpy as np
 import pyopencl as cl
 
-from hwsim.engines.opencl.runtime import BuildError, Out, Runtime, has_fp64, label_of
+from hwsim.engines.opencl.programs import BuildError, label_of
+from hwsim.engines.opencl.runtime import FAMILIES, Out, Runtime, family_of, has_fp64
 from hwsim.errors import InputError
 
-HOW_TO_GET_ONE = 'Get one with `pip install "hwsim[cpu]"` on x86-64 Linux, or install PoCL or your GPU\'s driver.'
+HOW_TO_GET_ONE = (
+    'Get one with `pip install "hwsim[cpu]"` on x86-64 Linux, '
+    "or install PoCL or your GPU's driver."
+)
 
 _LOG = logging.getLogger("hwsim")
 _LOCK = threading.Lock()
-_KINDS = {"GPU": cl.device_type.GPU, "CPU": cl.device_type.CPU}
 
 
 @dataclass(frozen=True)
@@ -29,7 +32,7 @@ class Device:
     name: str
     platform: str
     kind: str
-    """GPU, CPU or other."""
+    """CPU, GPU or FPGA: the kernel family that it gets."""
     compute_units: int
     memory_bytes: int
     fp64: bool
@@ -45,7 +48,10 @@ def list_devices() -> list[Device]:
 
 
 def choose(wanted: int | str | None = None) -> Runtime | None:
-    """The first working device, or None. `wanted` is an index or part of a name, and must work."""
+    """The first working device, or None.
+
+    `wanted` is an index or part of a name, and must work. It may end in a kernel family: `0:gpu`.
+    """
     if _owner() == os.getpid():
         with _LOCK:
             return _choose(wanted)
@@ -76,15 +82,18 @@ def _owner() -> int:
 @cache
 def _choose(wanted: int | str | None) -> Runtime | None:
     labels = [label_of(device) for device in _devices()]
+    name, colon, family = str(wanted).lower().rpartition(":")
+    if not colon or family not in FAMILIES:
+        name, family = str(wanted).lower(), ""
     if wanted is None:
         matches = list(range(len(labels)))
-    elif str(wanted).isdecimal():
-        matches = [index for index in range(len(labels)) if index == int(wanted)]
+    elif name.isdecimal():
+        matches = [index for index in range(len(labels)) if index == int(name)]
     else:
-        matches = [i for i, label in enumerate(labels) if str(wanted).lower() in label.lower()]
+        matches = [i for i, label in enumerate(labels) if name in _aliases(label)]
     failures = []
     for index in matches:
-        runtime, reason = _open(index)
+        runtime, reason = _open(index, family or family_of(_devices()[index]))
         if runtime is not None:
             break
         failures.append(f"{labels[index]} failed its test kernel: {reason}")
@@ -99,17 +108,17 @@ def _choose(wanted: int | str | None) -> Runtime | None:
     return runtime
 
 
-def _kind(device: cl.Device) -> str:
-    return next((name for name, bit in _KINDS.items() if device.type & bit), "other")
+def _aliases(label: str) -> str:
+    return label.lower().replace("portable computing language", "portable computing language pocl")
 
 
 def _describe(index: int, device: cl.Device) -> Device:
-    runtime, reason = _open(index)
+    runtime, reason = _open(index, family_of(device))
     return Device(
         index=index,
         name=device.name.strip(),
         platform=device.platform.name.strip(),
-        kind=_kind(device),
+        kind=family_of(device).upper(),
         compute_units=device.max_compute_units,
         memory_bytes=device.global_mem_size,
         fp64=has_fp64(device),
@@ -119,20 +128,20 @@ def _describe(index: int, device: cl.Device) -> Device:
 
 
 @cache
-def _open(index: int) -> tuple[Runtime | None, str]:
+def _open(index: int, family: str) -> tuple[Runtime | None, str]:
     """The device's runtime if it passes the test kernel, or else the reason."""
     x, y = np.arange(64, dtype=np.float32), np.zeros(64, np.float32)
     try:
-        runtime = Runtime(_devices()[index])
+        runtime = Runtime(_devices()[index], family)
         runtime.launch(runtime.kernel(("probe.cl",), "probe"), x.shape, x, Out(y))
-    except (cl.Error, BuildError) as error:
+    except (cl.Error, BuildError, InputError) as error:
         return None, str(error)
     return (runtime, "") if np.allclose(y, 3 * x) else (None, "it gave wrong values")
 
 
 @cache
 def _devices() -> list[cl.Device]:
-    """CPUs come first, since the kernels are tiled for them; then GPUs; then the rest."""
+    """CPUs come first, since theirs are the kernels that have been tuned; then GPUs; then FPGAs."""
     _owner()
     found: list[cl.Device] = []
     for platform in _platforms():
@@ -140,7 +149,7 @@ def _devices() -> list[cl.Device]:
             found += platform.get_devices()
         except cl.Error as error:
             _LOG.warning("hwsim is passing over the platform %s: %s", platform.name, error)
-    return sorted(found, key=lambda device: ("CPU", "GPU", "other").index(_kind(device)))
+    return sorted(found, key=lambda device: list(FAMILIES).index(family_of(device)))
 
 
 def _platforms() -> list[cl.Platform]:

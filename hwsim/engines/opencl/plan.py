@@ -88,6 +88,7 @@ class Call(NamedTuple):
     variance_step: int = 0
     power_step: int = 0
     table_step: int = 0
+    y_start: int = 0
 
     @property
     def packed(self) -> bytes:

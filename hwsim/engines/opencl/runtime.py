@@ -1,15 +1,11 @@
-"""One OpenCL device: its limits, its programs, and launches that take NumPy arrays."""
+"""One OpenCL device: its limits, its kernels, and launches that take NumPy arrays."""
 
 import ctypes
-import hashlib
 import os
-import tempfile
 import threading
-import warnings
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextvars import ContextVar
 from functools import cached_property
-from importlib import resources
 from math import prod
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,16 +13,22 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyopencl as cl
 from numpy.typing import DTypeLike, NDArray
-from platformdirs import user_cache_path
-from pyopencl.characterize import has_src_build_cache
 
 from hwsim.engines.choice import Unfit
+from hwsim.engines.opencl import programs
+from hwsim.engines.opencl.cpu import CPU
+from hwsim.engines.opencl.family import Family
+from hwsim.engines.opencl.fpga import FPGA
+from hwsim.engines.opencl.gpu import GPU
+
+FAMILIES: dict[str, Callable[["Runtime"], Family]] = {"cpu": CPU, "gpu": GPU, "fpga": FPGA}
+
+WATCHERS: ContextVar[tuple[Callable[[str, cl.Event], None], ...]] = ContextVar(
+    "watchers", default=()
+)
+"""Each is told the name and the event of every kernel that this thread starts."""
 
 _ALIGNMENT = 128  # bytes: the widest OpenCL type, and what CPU runtimes need to share memory
-
-
-class BuildError(RuntimeError):
-    """A program did not compile. The message holds the compiler's log."""
 
 
 class Out(NamedTuple):
@@ -44,23 +46,29 @@ def empty(shape: Sequence[int], dtype: DTypeLike) -> NDArray[Any]:
     return np.ndarray(shape, dtype, raw, -raw.ctypes.data % _ALIGNMENT)
 
 
-def label_of(device: cl.Device) -> str:
-    """The device's name with its platform's: two runtimes may offer the same processor."""
-    return f"{device.name.strip()} ({device.platform.name.strip()})"
-
-
 def has_fp64(device: cl.Device) -> bool:
     return "cl_khr_fp64" in device.extensions.split()
+
+
+def family_of(device: cl.Device) -> str:
+    """The kernel family that suits a device."""
+    if device.type & cl.device_type.CPU:
+        return "cpu"
+    return "fpga" if "FPGA" in programs.label_of(device).upper() else "gpu"
 
 
 class Runtime:
     """A context and a queue on one device. Any number of threads may use it at once."""
 
-    def __init__(self, device: cl.Device) -> None:
+    def __init__(
+        self, device: cl.Device, family: str | None = None, queue: cl.CommandQueue | None = None
+    ) -> None:
         self.device = device
-        self.name = label_of(device)
-        self.cpu = bool(device.type & cl.device_type.CPU)
-        self.family = "cpu"
+        self.family = family or family_of(device)
+        self.name = programs.label_of(device)
+        if self.family != family_of(device):
+            self.name += f" with the {self.family} kernels"
+        self.cpu = self.family == "cpu"
         self.fp64 = has_fp64(device)
         self.max_allocation = device.max_mem_alloc_size
         """The size in bytes of the largest buffer."""
@@ -70,19 +78,23 @@ class Runtime:
         """The 32-bit lanes of one vector register."""
         self.group = 1 if self.cpu else min(64, device.max_work_group_size)
         """The work items in a group, for kernels whose work items share nothing."""
-        self.context = cl.Context([device])
-        self.queue = cl.CommandQueue(self.context)
-        self._programs: dict[Any, Any] = {}
+        folder = os.environ.get("HWSIM_BINARIES")
+        self.binaries = Path(folder) if folder and self.family == "fpga" else None
+        """A folder of compiled programs, which is then the only source of kernels."""
+        self.context = cl.Context([device]) if queue is None else queue.context
+        timed = cl.command_queue_properties.PROFILING_ENABLE
+        self.queue = cl.CommandQueue(self.context, properties=timed) if queue is None else queue
+        # Work on a user's queue may outlast a call, and so the arrays that it was given.
+        self._in_place = self.cpu and queue is None
+        self._programs: dict[str, Any] = {}
         self._kernels: dict[Any, cl.Kernel] = {}
         self._workspace: cl.Buffer | None = None
         self.lock = threading.RLock()
         """Held while enqueuing, since a kernel keeps its arguments until then."""
 
     @cached_property
-    def kernels(self) -> Any:
-        from hwsim.engines.opencl.cpu import CPU
-
-        return CPU(self)
+    def kernels(self) -> Family:
+        return FAMILIES[self.family](self)
 
     @cached_property
     def transfer_queues(self) -> tuple[cl.CommandQueue, cl.CommandQueue]:
@@ -98,43 +110,33 @@ class Runtime:
             "LANES": max(self.vector_width * 4 // dtype.itemsize, 1),
         }
 
-    def kernel(self, files: tuple[str, ...], name: str, **defines: int | str) -> cl.Kernel:
-        """The kernel `name` of the program that joins `files`, such as `("product.cl",)`."""
-        program = (files, *defines.items())
-        if (name, program) not in self._kernels:
+    def kernel(
+        self, files: tuple[str, ...], name: str, line: str = "", /, **defines: int | str
+    ) -> cl.Kernel:
+        """The kernel `name` of the program that joins `files`, and then `line`."""
+        key = (name, files, *defines.items())
+        if key not in self._kernels:
             with self.lock:
-                if program not in self._programs:
-                    self._programs[program] = self.build(_source(files), **defines)
-                self._kernels[name, program] = cl.Kernel(self._programs[program], name)
-        return self._kernels[name, program]
+                source = programs.source_of(files, defines)
+                self._kernels[key] = self._make(programs.stem_of(files, source), source, line, name)
+        return self._kernels[key]
 
-    def build(self, source: str, **defines: int | str) -> Any:
-        """Compile `source`, or load the binary that an earlier process left."""
-        # Without -w, some compilers write their warnings straight to the process's stderr.
-        options = ["-cl-std=CL1.2", "-w"]
-        options += [f"-D{k}={v if isinstance(v, str) else int(v)}" for k, v in defines.items()]
-        if has_src_build_cache(self.device):
-            return self._compile(cl._Program(self.context, source), options)
-
-        identity = repr((self.name, self.device.driver_version, _processor(), options, source))
-        path = user_cache_path("hwsim") / "kernels" / hashlib.sha256(identity.encode()).hexdigest()
-        with suppress(OSError, cl.Error, BuildError):
-            stored = path.read_bytes()
-            if hashlib.sha256(stored[32:]).digest() == stored[:32]:
-                binary = cl._Program(self.context, [self.device], [stored[32:]])
-                return self._compile(binary, options)
-        program = self._compile(cl._Program(self.context, source), options)
-        with suppress(OSError, cl.Error):  # a read-only home only costs time
-            _store(path, program.get_info(cl.program_info.BINARIES)[0])
-        return program
-
-    def _compile(self, program: Any, options: list[str]) -> Any:
-        with warnings.catch_warnings(action="ignore", category=cl.CompilerWarning):
-            try:
-                program.build(" ".join(options).encode(), [self.device])
-            except cl.Error as error:
-                raise BuildError(f"a kernel did not build on {self.name}: {error}") from None
-        return program
+    def _make(self, stem: str, source: str, line: str, name: str) -> cl.Kernel:
+        if self.binaries is None:
+            if not self.device.compiler_available:
+                raise Unfit(f"{self.name} has no compiler: set HWSIM_BINARIES")
+            if stem + line not in self._programs:
+                program = programs.build(self.context, self.device, source + line)
+                self._programs[stem + line] = program
+            return cl.Kernel(self._programs[stem + line], name)
+        if stem not in self._programs:
+            self._programs[stem] = programs.load(self.context, self.device, self.binaries, stem)
+        try:
+            return cl.Kernel(self._programs[stem], name)
+        except cl.Error:
+            raise Unfit(
+                f"{stem}.aocx has no kernel for this array's shape and effects: export it again"
+            ) from None
 
     def upload(self, array: NDArray[Any], writable: bool = False) -> cl.Buffer:
         """A copy of a non-empty `array` that stays on the device."""
@@ -217,14 +219,16 @@ class Runtime:
         """Start a kernel on buffers and numbers. The caller holds `lock`, as `run` does."""
         for index, arg in enumerate(args):
             kernel.set_arg(index, arg)
-        cl.enqueue_nd_range_kernel(
+        event = cl.enqueue_nd_range_kernel(
             self.queue, kernel, tuple(size), None if local is None else tuple(local)
         )
+        for watcher in WATCHERS.get():
+            watcher(kernel.function_name, event)
 
     def bind(self, arg: Any) -> Any:
         """A buffer for an array or an `Out`. A CPU device works on the array's own memory."""
         flags = cl.mem_flags
-        place = flags.USE_HOST_PTR if self.cpu else flags.COPY_HOST_PTR
+        place = flags.USE_HOST_PTR if self._in_place else flags.COPY_HOST_PTR
         if isinstance(arg, np.ndarray):
             array = arg if arg.flags.c_contiguous and arg.flags.aligned else arg.copy()
             return cl.Buffer(self.context, flags.READ_ONLY | place, hostbuf=array)
@@ -233,21 +237,3 @@ class Runtime:
         if self.cpu or arg.keep:
             return cl.Buffer(self.context, flags.READ_WRITE | place, hostbuf=arg.array)
         return self.allocate(arg.array.nbytes)
-
-
-def _source(files: tuple[str, ...]) -> str:
-    folder = resources.files("hwsim.kernels")
-    return "".join(f'#line 1 "{name}"\n{(folder / name).read_text("utf-8")}' for name in files)
-
-
-def _processor() -> Any:
-    """Machines that share a home folder and a device name may still differ in instructions."""
-    return np.show_config("dicts").get("SIMD Extensions")
-
-
-def _store(path: Path, binary: bytes) -> None:
-    """Write under another name, then rename, so that no process ever reads half a file."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as file:
-        file.write(hashlib.sha256(binary).digest() + binary)
-    os.replace(file.name, path)

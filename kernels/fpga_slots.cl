@@ -1,0 +1,4 @@
+// On an FPGA the workspace holds one vector, in on-chip memory.
+
+#define SPACE local
+#define PITCH 1
