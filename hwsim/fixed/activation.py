@@ -36,15 +36,21 @@ class Unit:
         position = np.divide(u, self.pitch, dtype=np.float64)
         if self.design.unit == "table":
             index = _INDEX[self.design.index or "nearest"](position)
-            return self.entry(curve, index.clip(self.first, self.first + self.entries - 1))
+            return self._entry(curve, index.clip(self.first, self.first + self.entries - 1))
         # Lines run from end to end of the range, so an odd number of them has no knot at 0.
         half = self.entries / 2
         position = position.clip(-half, half) + half
         line = np.minimum(np.floor(position), self.entries - 1)
-        left, right = (self.entry(curve, line - half + end)[0] for end in (0, 1))
+        left, right = (self._entry(curve, line - half + end)[0] for end in (0, 1))
         return self._rounded(left + (right - left) * (position - line))
 
-    def entry(self, curve: Curve, index: Floats) -> tuple[Floats, Bools | None]:
+    def table(self, curve: Curve) -> Floats:
+        """The entries, or the knots of the lines, from the lowest input up."""
+        if self.design.unit == "table":
+            return self._entry(curve, np.arange(self.entries) + float(self.first))[0]
+        return self._entry(curve, np.arange(self.entries + 1) - self.entries / 2)[0]
+
+    def _entry(self, curve: Curve, index: Floats) -> tuple[Floats, Bools | None]:
         return self._rounded(curve(index * self.pitch))
 
     def _rounded(self, y: Floats) -> tuple[Floats, Bools | None]:

@@ -104,9 +104,11 @@ class ScaledCore(FixedCore):
         self, forward: Ranges | None, backward: Ranges | None, expected: Floats | None = None
     ) -> None:
         for back, ranges in enumerate((forward, backward)):
+            if ranges is None:
+                continue
             if expected is not None:
                 self._peaks[back] = None
-            elif ranges is not None:
+            else:
                 # A percentile of sparse data can be 0, and so can the peak of a silent layer.
                 x, peak = ranges.magnitude(self.design.input_percentile or 100), ranges.magnitude()
                 peaks = (np.where(x > 0, x, peak), ranges.output_peak)
