@@ -29,6 +29,7 @@ class FreshChips:
     measure: Callable[[], dict[str, Scales]]
     rng: np.random.Generator
     _made: int = 0
+    _limits: dict[str, float] = field(default_factory=dict)
     _scales: dict[str, Scales] = field(default_factory=dict)
 
     def __call__(self) -> Cores:
@@ -53,7 +54,10 @@ class FreshChips:
         """The largest weight sets the size of every cell's error, which no gradient can see."""
         if self.clip is None:
             return
-        for core in self.cores.values():
+        for name, core in self.cores.items():
             weights = core.read()
-            most = self.clip * np.sqrt(np.square(weights).mean())
-            core.write(weights.clip(-most, most))
+            # Set once and from the weights that exist, or a sparse array would shrink at each step.
+            if name not in self._limits:
+                rms = np.sqrt(np.square(weights).sum() / max(np.count_nonzero(weights), 1))
+                self._limits[name] = self.clip * rms or np.inf
+            core.write(weights.clip(-self._limits[name], self._limits[name]))

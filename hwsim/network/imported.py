@@ -137,9 +137,7 @@ class ImportedNetwork(Descent):
 
             return read(self.onnx, self.input_shape, self.output)
         if not self.__sklearn_is_fitted__() or self.substrate_.population:
-            raise InputError(
-                "onnx: give a file, as there is no one set of weights to start from"
-            )
+            raise InputError("onnx: give a file, as there is no one set of weights to start from")
         arrays = {name: (plan.weights, plan.bias) for name, plan in self._plans(True).items()}
         return Blueprint(self.graph_, self.input_shape_, self.dtype_, arrays)
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from hwsim.arrays import Floats
 from hwsim.engines.dense import delay_line
+from hwsim.errors import InputError
 from hwsim.network.graph import Cores, Node, joined
 from hwsim.network.storage import storable
 from hwsim.network.windows import Windows, channels_first, channels_last
@@ -27,9 +28,24 @@ class Layer(Node):
     def arrays(self) -> tuple[str, ...]:
         return (self.name,)
 
+    def split(
+        self, weights: Floats, bias: Floats | None
+    ) -> dict[str, tuple[Floats, Floats | None]]:
+        """Each array's own columns of `weights`, (rows, units), and of `bias`."""
+        if not (np.isfinite(weights).all() and (bias is None or np.isfinite(bias).all())):
+            raise InputError(f"the layer {self.name!r} has weights that are not finite")
+        width = self.units // len(self.arrays)
+        columns = {name: slice(k * width, (k + 1) * width) for k, name in enumerate(self.arrays)}
+        return {n: (weights[:, c], None if bias is None else bias[c]) for n, c in columns.items()}
+
     @abstractmethod
     def pairs(self, x: Floats, d: Floats) -> Iterator[tuple[str, Floats, Floats]]:
         """For each array: its name, the vectors that `x` gives it, and their errors in `d`."""
+
+
+def kernel_matrix(kernels: Floats) -> Floats:
+    """Weights of (units, channels, *window), as frameworks keep them, as (rows, units)."""
+    return np.moveaxis(kernels, (0, 1), (-1, -2)).reshape(-1, len(kernels))
 
 
 def _flat(values: Floats) -> Floats:
@@ -88,6 +104,15 @@ class FIR(Layer):
 
     def pairs(self, x: Floats, d: Floats) -> Iterator[tuple[str, Floats, Floats]]:
         yield self.name, self._lines(x), _flat(d)
+
+    def step(self, cores: Cores, line: Floats, frame: Floats) -> tuple[Floats, Floats]:
+        """The output and the delay `line`, (chips or 1, 1, rows), after one more `frame`."""
+        line = joined([frame, line[..., : -frame.shape[2]]], axis=2)
+        return cores[self.name].forward(line), line
+
+    def last_line(self, signal: Floats) -> Floats:
+        """What the delay line holds at the end of one sample."""
+        return delay_line(signal[:, 0], self.taps, signal.shape[2] - 1)
 
     def _lines(self, signal: Floats) -> Floats:
         lines = delay_line(signal.reshape(-1, *signal.shape[2:]), self.taps)

@@ -18,7 +18,7 @@ from hwsim.network.layers import Layer
 from hwsim.network.onnx import elementwise, shaping, weighted
 from hwsim.network.onnx.builder import Builder, Operand, Operation, Signal, check_size
 from hwsim.network.onnx.elementwise import add, multiply
-from hwsim.network.onnx.file import ModelFile, standard
+from hwsim.network.onnx.file import MOST_NODES, ModelFile, standard
 
 OPERATORS: dict[str, Callable[[Operation], Operand]] = {
     "Add": lambda op: add(op, *op.operands),
@@ -115,7 +115,12 @@ class _Reader:
         ]
         double = self.inputs[0].type.tensor_type.elem_type == TensorProto.DOUBLE
         graph, dtype = Graph.ending_in(result.node, nodes), "float64" if double else "float32"
-        return Blueprint.of(graph, shape, dtype, builder.weights, builder.biases)
+        if sum(len(node.arrays) for node in graph.nodes) > MOST_NODES:
+            raise InputError(f"its layers and groups need more than {MOST_NODES:,} arrays")
+        arrays = {}
+        for layer in (node for node in graph.nodes if isinstance(node, Layer)):
+            arrays |= layer.split(builder.weights[layer.name], builder.biases.get(layer.name))
+        return Blueprint(graph, shape, dtype, arrays)
 
     def _input(self, given: Shape | None) -> tuple[int, Shape]:
         if len(self.inputs) != 1:

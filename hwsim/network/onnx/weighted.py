@@ -7,7 +7,7 @@ import numpy as np
 
 from hwsim.errors import InputError
 from hwsim.network.graph import Shape
-from hwsim.network.layers import Convolution, Dense
+from hwsim.network.layers import Convolution, Dense, kernel_matrix
 from hwsim.network.onnx.builder import Operation, Signal, check_size
 from hwsim.network.periphery import Sum
 from hwsim.network.pooling import AveragePool, MaxPool, Reduce
@@ -50,8 +50,7 @@ def conv(op: Operation) -> Signal:
         raise InputError(f"kernels of {kernels.shape} in {groups} groups do not fit {x.shape[1:]}")
     windows = _windows(op, x, tuple(size))
     check_size(prod(windows.count(x.shape[2:])) * prod(size) * channels // 4 + 1)
-    weights = np.moveaxis(kernels, (0, 1), (-1, -2)).reshape(-1, units)
-    y = op.layer(Convolution, x, weights, windows, groups)
+    y = op.layer(Convolution, x, kernel_matrix(kernels), windows, groups)
     return op.affine(y, offset=_per_channel(op.constant(2, 0.0), y))
 
 
