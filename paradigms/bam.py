@@ -43,7 +43,7 @@ class BAM(Feedback, TwoWay):
 
     @classmethod
     def task(cls, data: Dataset | None = None, seed: int = 0) -> Task:
-        return NoisyKeys(cls, data, seed, shape=(64, 48), stored=6, flipped=0.15)
+        return NoisyKeys(cls, data, seed, shape=(64, 48), stored=7, flipped=0.2)
 
     def _start(self, keys: Floats, values: Floats) -> None:
         self._array("weights", np.zeros((keys.shape[2], values.shape[2])))

@@ -48,7 +48,7 @@ class BrainStateInABox(Feedback):
     @classmethod
     def task(cls, data: Dataset | None = None, seed: int = 0) -> Task:
         quick = {"epochs": 15, "max_steps": 40}
-        task = Cleaning(cls, data, seed, units=64, stored=8, flipped=0.15, defaults=quick)
+        task = Cleaning(cls, data, seed, units=64, stored=12, flipped=0.2, defaults=quick)
         task.cues = 0.3 * task.cues
         task.title += ", at 0.3 of full strength"
         return task

@@ -132,7 +132,7 @@ class AdditiveGrossberg(_Grossberg):
     @classmethod
     def task(cls, data: Dataset | None = None, seed: int = 0) -> Task:
         quick = {"dt": 0.2, "max_steps": 40, "exposure": 0.25, "epochs": 20}
-        return Cleaning(cls, data, seed, units=64, stored=4, flipped=0.15, defaults=quick)
+        return Cleaning(cls, data, seed, units=64, stored=6, flipped=0.2, defaults=quick)
 
     def wire(self, weights: ArrayLike, cues: ArrayLike | None = None) -> Self:
         """Take these weights in place of `fit`. Sample `cues` set the converters' ranges."""

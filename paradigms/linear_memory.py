@@ -88,7 +88,7 @@ class OptimalLinearAssociativeMemory(_Linear):
     epochs: Size | None = None
     """How often the iterative form presents each pair. By default, 100 times."""
     learning_rate: Positive | None = None
-    """η of the iterative form, below 2. By default, 1; lower it where no W fits every pair exactly."""
+    """η of the iterative form, below 2. By default, 1. Lower it if no W fits every pair."""
 
     FACTS = Facts(
         "Optimal linear associative memory",

@@ -50,6 +50,7 @@ class SparseDistributedMemory(Memory):
     )
     PATTERNS = CUES = "bipolar"
     PAIRS = True
+    HEADROOM = 1.0
 
     @classmethod
     def task(cls, data: Dataset | None = None, seed: int = 0) -> Task:

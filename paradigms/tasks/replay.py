@@ -22,7 +22,7 @@ class Replay(Cleaning):
     """
 
     def __init__(self, paradigm: type[Model], data: Dataset | None, seed: int) -> None:
-        super().__init__(paradigm, data, seed, units=100, stored=8, flipped=0.15)
+        super().__init__(paradigm, data, seed, units=100, stored=10, flipped=0.2)
         length, units = self.patterns.shape
         self.steps = min(length, _MOST_STEPS)
         due = np.arange(len(self.cues))[:, None] + np.arange(1, self.steps + 1)

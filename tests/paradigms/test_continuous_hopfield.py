@@ -46,10 +46,15 @@ def test_the_energy_of_a_tour_grows_with_its_length():
     assert np.isnan(tour.length(np.zeros(25)))
 
 
-def test_a_rectangle_is_toured_round_its_edge_with_the_default_step():
-    tour = Tour([[0, 0], [0.6, 0.5], [0.6, 0], [0, 0.5]])
-    net = ContinuousHopfield().wire(tour.weights(D=300), 750)
-    assert np.nanmedian(tour.length(net.predict(tour.starts(10)))) == pytest.approx(2.2)
+def test_the_default_step_finds_tours_where_a_step_of_a_hundredth_loses_some():
+    tour = Tour(np.random.default_rng(0).random((10, 2)))
+    weights, starts = tour.weights(D=250), tour.starts(10)
+    found, coarse = (
+        tour.length(ContinuousHopfield(dt=dt).wire(weights, 750, starts[0]).predict(starts))
+        for dt in (None, 0.01)
+    )
+    assert (found < tour.distances.sum() / 9).all()
+    assert np.isnan(coarse).any()
 
 
 def test_stored_binary_patterns_are_recalled_from_noisy_cues():
