@@ -21,7 +21,8 @@ _MATCHED = 1e-9  # so that rounding does not part an input from its own template
 
 
 def _unit(v: Floats) -> Floats:
-    return v / np.sqrt(np.vecdot(v, v) + 1e-300)[..., None]
+    scaled: Floats = v / np.sqrt(np.vecdot(v, v, dtype=np.float64, keepdims=True) + 1e-300)
+    return scaled
 
 
 class _Analog(Resonance):
@@ -51,9 +52,8 @@ class _Analog(Resonance):
             )
         super()._start(x)
 
-    def _contrast(self, v: Floats) -> Floats:
-        """`f(N(v))`."""
-        v = _unit(v)
+    def _quench(self, v: Floats) -> Floats:
+        """f."""
         return v * (v >= self.floor_ - 1e-12)
 
 
@@ -103,8 +103,9 @@ class ART2(_Analog):
             )
         super()._start(x)
 
-    def _round(self, s: Floats, u: Floats, p: Floats) -> Floats:
-        u = _unit(self._contrast(s + self.a * u) + self.b * self._contrast(p))
+    def _round(self, s: Floats, u: Floats, q: Floats) -> Floats:
+        """One round of the field, where `q = N(p)`."""
+        u = _unit(self._quench(_unit(s + self.a * u)) + self.b * self._quench(q))
         return self.cores_["templates"].hold(u, 1.0)
 
     def _field(self, x: Floats) -> Floats:
@@ -121,11 +122,10 @@ class ART2(_Analog):
         return np.where(match < self.vigilance - _MATCHED, -np.inf, sums)
 
     def _template(self, x: Floats, u: Floats, old: Floats, fresh: Bools) -> Floats:
-        z, s = np.where(fresh, 0.0, old), x.astype(np.float64)
-        for _ in range(LEARNING_ROUNDS):
-            u = self._round(s, u, u + self.d * z)
-            z = u / (1 - self.d)
-        return z
+        u = self._round(x, u, _unit(u + self.d * np.where(fresh, 0.0, old)))
+        for _ in range(LEARNING_ROUNDS - 1):
+            u = self._round(x, u, u)  # z_J now lies along u, and so does p
+        return u / (1 - self.d)
 
 
 class ART2A(_Analog):
@@ -160,12 +160,12 @@ class ART2A(_Analog):
         return Categories(cls, data, seed, {"categories": 96})
 
     def _field(self, x: Floats) -> Floats:
-        return self.cores_["templates"].hold(_unit(self._contrast(x.astype(np.float64))), 1.0)
+        return self.cores_["templates"].hold(_unit(self._quench(_unit(x))), 1.0)
 
     def _merit(self, sums: Floats, u: Floats, sizes: Floats) -> Floats:
         return np.where(sums < self.vigilance - _MATCHED, -np.inf, sums)
 
     def _template(self, x: Floats, u: Floats, old: Floats, fresh: Bools) -> Floats:
         shared = _unit(u * (old > self.floor_))
-        z = _unit(self.learning_rate * shared + (1 - self.learning_rate) * old.astype(np.float64))
+        z = _unit(self.learning_rate * shared + (1 - self.learning_rate) * old)
         return self.cores_["templates"].hold(np.where(fresh, u, z), 1.0)

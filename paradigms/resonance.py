@@ -15,7 +15,6 @@ from hwsim.arrays import Bools, Floats, Ints
 from hwsim.errors import InputError
 from hwsim.network.estimators import Clusterer
 from hwsim.network.parameters import Size
-from hwsim.substrate.recording import Recorder
 from hwsim.substrate.runs import resonate, search
 
 
@@ -26,8 +25,7 @@ class ChipsFailedWarning(RuntimeWarning):
 class Resonance(Clusterer):
     """A paradigm supplies `_field`, `_merit` and `_template`, which work along the last axis.
 
-    `labels_` holds the category that each row took when it was last presented. `predict` learns
-    nothing, and gives -1 for a row that resonates with no category.
+    `labels_` holds the category that each row took when it was last presented.
     """
 
     categories: Size = 256
@@ -59,6 +57,12 @@ class Resonance(Clusterer):
     def partial_fit(self, X: ArrayLike, y: None = None) -> Self:
         """Go on learning, on the chips that the network is on."""
         return super().partial_fit(X)._checked()
+
+    def predict(self, X: ArrayLike) -> Ints:
+        """Each row's category, or -1 if it resonates with none. Nothing is learned."""
+        x = self._inputs(X)
+        labels: Ints = self._answer(lambda net: net._in_runs(net._assign, x))
+        return labels
 
     def templates(self) -> Floats:
         """What each category holds now, (categories, features), as far as the last one in use."""
@@ -92,13 +96,14 @@ class Resonance(Clusterer):
         labels: Ints = vars(self).pop("presented_")
         return labels
 
-    def _assign(self, x: Floats) -> Ints:
+    def _exercise(self, x: Floats) -> Any:
         core = self.cores_["templates"]
-        if isinstance(core, Recorder):  # a deployed copy needs these ranges to go on learning
-            core.backward(
-                1.0 * (np.flatnonzero(self.sizes_)[None, :, None] == range(core.slot.columns))
-            )
-        chosen, _ = search(core, self._field(x), self.sizes_, self._merit)
+        # A deployed copy needs the ranges of the transposed product too, to go on learning.
+        core.backward(np.eye(np.count_nonzero(self.sizes_), core.slot.columns)[None])
+        return core.forward(self._field(x))
+
+    def _assign(self, x: Floats) -> Ints:
+        chosen, _ = search(self.cores_["templates"], self._field(x), self.sizes_, self._merit)
         return np.where(self.failed_[:, None], -1, chosen)
 
     def _refuse_blanks(self, x: Floats) -> None:

@@ -64,12 +64,13 @@ def compete(
         lengths = products.diagonal()[:, None]
         apart = lengths + lengths.T - 2 * products
         distances = lengths + squares - 2 * (rows @ weights)
-        gains, turned = [], distances.T
+        gains, turned, every, one = [], distances.T, np.ones(len(rows)), np.ones(columns)
         for t, (own, others) in enumerate(zip(distances[:-1], apart, strict=False), begin):
             gains.append(g := pull(t, own.argmin()))
-            distances -= g * own
-            distances *= 1.0 - g
-            dger(1.0, g, others, 1, 1, turned, 0, 0, 1)  # adds g⊗others to `turned` in place
+            # dger adds an outer product to `turned` in place, faster than NumPy broadcasts one.
+            dger(-1.0, g * own, every, 1, 1, turned, 0, 0, 1)
+            distances *= one - g
+            dger(1.0, g, others, 1, 1, turned, 0, 0, 1)
         squares, shares = distances[-1], np.array(gains)
         kept = np.cumprod(1 - shares[::-1], axis=0)[::-1]
         shares[:-1] *= kept[1:]
