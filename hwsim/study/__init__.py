@@ -4,7 +4,7 @@
 `evaluate` each design on a range of chips, and judge the `Scores` with `statistics`.
 """
 
-from hwsim.study.evaluation import Trained, evaluate, reference, train
+from hwsim.study.evaluation import Trained, evaluate, place, reference, train
 from hwsim.study.folder import RunError
 from hwsim.study.loading import load
 from hwsim.study.runner import run
@@ -19,6 +19,7 @@ __all__ = [
     "Trained",
     "evaluate",
     "load",
+    "place",
     "reference",
     "run",
     "train",

@@ -8,7 +8,7 @@ from typing import Any
 
 from hwsim.data.tables import existing
 
-_ANY_SIZE = 2**32  # each reader has a tighter limit of its own
+_ANY_SIZE = 2**33  # each reader has a tighter limit of its own
 
 
 class Files:
@@ -17,6 +17,7 @@ class Files:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._digests: dict[str, str] = {}
+        self._models: dict[str, list[str]] = {}
 
     def path(self, name: str) -> Path:
         return Path(os.path.abspath(self.folder / os.path.expanduser(name)))
@@ -27,6 +28,19 @@ class Files:
             with existing(self.path(name), _ANY_SIZE).open("rb") as file:
                 self._digests[name] = "sha256:" + hashlib.file_digest(file, "sha256").hexdigest()
         return self._digests[name]
+
+    def model_digests(self, name: str) -> list[str]:
+        """The digests of an ONNX file, and of the files beside it that hold its weights."""
+        if name not in self._models:
+            from hwsim.network.onnx.file import ModelFile
+
+            model = ModelFile(self.path(name))
+            constants = (part.t for node in model.graph.node for part in node.attribute)
+            entries = (e for t in (*model.graph.initializer, *constants) for e in t.external_data)
+            found = {(model.folder / e.value).resolve() for e in entries if e.key == "location"}
+            inside = sorted(str(file) for file in found if file.is_relative_to(model.folder))
+            self._models[name] = [self.digest(file) for file in (name, *inside)]
+        return self._models[name]
 
     def located(self, keys: Any) -> Any:
         """`keys`, with every `file` among them made absolute."""

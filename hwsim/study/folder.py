@@ -110,7 +110,9 @@ class Folder:
         return self.path / "blocks" / f"{block}.npz"
 
     def _check_content(self) -> None:
-        if self.path.exists() and not (self.path / RECORD).exists():
+        if (self.path / RECORD).exists():
+            read_record(self.path)
+        elif self.path.exists():
             others = sorted(f.name for f in self.path.iterdir() if not f.name.startswith("."))
             if others:
                 raise InputError(
@@ -121,13 +123,13 @@ class Folder:
     def _take_over(self) -> None:
         if (self.path / RECORD).exists():
             old = read_record(self.path)
-            changed = _first_change(_identity(old), _identity(self._record))
+            changed = next(differences(identity(old), identity(self._record)), None)
             if changed and (
                 (self.path / "results.csv").exists() or any(self.path.glob("blocks/design*.npz"))
             ):
                 raise InputError(
                     f"{self.path}: this folder holds the results of another run, "
-                    f"which differs in {changed}. {_ELSEWHERE}"
+                    f"and this one changes {changed}. {_ELSEWHERE}"
                 )
             if changed and (self.path / "blocks").exists():
                 shutil.rmtree(self.path / "blocks")  # that run stopped before it measured a chip
@@ -136,7 +138,7 @@ class Folder:
         self.record("running")
 
 
-def _identity(record: Mapping[str, Any]) -> dict[str, Any]:
+def identity(record: Mapping[str, Any]) -> dict[str, Any]:
     """Whatever a result depends on."""
     study = record["study"]
     return {
@@ -149,11 +151,11 @@ def _identity(record: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def _first_change(old: Any, new: Any, path: str = "") -> str | None:
+def differences(old: Any, new: Any, path: str = "") -> Iterator[str]:
+    """The keys at which two identities differ, with their values where those are short."""
     if isinstance(old, dict) and isinstance(new, dict):
-        places = ((key, f"{path}.{key}" if path else key) for key in old | new)
-        changes = (_first_change(old.get(key), new.get(key), place) for key, place in places)
-        return next(filter(None, changes), None)
-    if old == new:
-        return None
-    return path if len(f"{old}{new}") > 100 else f"{path} ({old} there, {new} now)"
+        for key in old | new:
+            yield from differences(old.get(key), new.get(key), f"{path}.{key}" if path else key)
+    elif old != new:
+        values = " to ".join("nothing" if value is None else str(value) for value in (old, new))
+        yield path if len(values) > 100 else f"{path} ({values})"

@@ -139,8 +139,10 @@ class Network(Description):
     def _has_one_source(self) -> Self:
         if self.paradigm is None and [self.onnx, self.taps].count(None) != 1:
             raise InputError("give one of paradigm, onnx and taps")
-        if self.paradigm is None and self.training != "offline":
-            raise InputError(f"training: only a paradigm can be trained {self.training!r}")
+        if self.name == "fir-filter" and self.training != "offline":
+            raise InputError(
+                f"training: a plain filter's taps are given, not trained {self.training}"
+            )
         return self
 
 

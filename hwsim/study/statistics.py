@@ -98,17 +98,30 @@ def estimate(sample: Sample) -> Estimate:
 
 def difference(a: Sample, b: Sample, same_cases: bool = True) -> Estimate:
     """The mean of `a` less that of `b`, paired chip by chip, case by case and repeat by repeat."""
-    mean = average(a.values) - average(b.values)
+    first, second = average(a.values), average(b.values)
+    mean = first - second
     if not math.isfinite(mean):  # one chip with an infinite score settles an infinite mean
         return Estimate(mean, Interval(mean, mean), UNKNOWN, UNKNOWN, UNKNOWN)
 
+    # Equal scores that were summed in another order differ by this much, which is no difference.
+    rounding = 1e-13 * max(abs(first), abs(second))
+    mean = 0.0 if abs(mean) <= rounding else mean
+
     def margin(x: Floats, y: Floats, paired: bool = True) -> float:
-        return _margin(x - y) if paired and len(x) == len(y) else math.hypot(_margin(x), _margin(y))
+        found = (
+            _margin(x - y) if paired and len(x) == len(y) else math.hypot(_margin(x), _margin(y))
+        )
+        return 0.0 if found <= rounding else found
 
     chips, training = (margin(a.values.mean(axis), b.values.mean(axis)) for axis in (0, 1))
-    test_set = margin(*(one.influence * len(one.influence) for one in (a, b)), same_cases)
+    test_set = margin(a.influence * len(a.influence), b.influence * len(b.influence), same_cases)
     parts = [_around(mean, one) for one in (chips, test_set, training)]
     return Estimate(mean, _whole(mean, *parts), *parts)
+
+
+def shortfall(a: Sample, b: Sample, higher_is_better: bool, same_cases: bool = True) -> Estimate:
+    """How much worse `b` is than `a`."""
+    return difference(a, b, same_cases) if higher_is_better else difference(b, a, same_cases)
 
 
 def spread(values: Floats) -> tuple[float, Interval]:

@@ -32,6 +32,8 @@ class Design:
     hardware: Hardware
     recipe: Recipe
     training: str
+    awareness: Mapping[str, Any]
+    """The parameters `aware_*`, which only hardware-aware training takes."""
 
 
 @dataclass(frozen=True, eq=False)

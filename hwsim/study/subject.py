@@ -62,9 +62,9 @@ def dataset(keys: Data, files: Files) -> Dataset:
             path = files.path(keys.file)
             main = datasets.read(path, label_of(keys.label), keys.features, keys.decimal)
     with at("data.test"):
-        test = keys.test and further(keys.test, labelled=main.y is not None)
+        test = further(keys.test, labelled=main.y is not None) if keys.test else None
     with at("data.calibration"):
-        calibration = keys.calibration and further(keys.calibration, labelled=False)
+        calibration = further(keys.calibration, labelled=False) if keys.calibration else None
     return replace(main, test=test, calibration=calibration)
 
 

@@ -86,8 +86,8 @@ def comparisons(results: Results) -> pd.DataFrame:
         means = {d: sign * statistics.average(sample.values) for d, sample in samples.items()}
         best, *others = sorted(means, key=lambda d: math.inf if math.isnan(means[d]) else -means[d])
         for other in others:
-            pair = (samples[best], samples[other])[::sign]
-            lead = statistics.difference(*pair, same_cases=best.recipe.task is other.recipe.task)
+            same_cases = best.recipe.task is other.recipe.task
+            lead = statistics.shortfall(samples[best], samples[other], sign > 0, same_cases)
             pairing = (study.ages_s[age], metric.name, best.name, other.name)
             rows.append((*pairing, lead.mean, *lead.whole, lead.whole.low > 0))
     columns = ["age_s", "metric", "best", "design", "behind", "behind_low", "behind_high", "clear"]
@@ -126,7 +126,7 @@ def _summarise(results: Results, design: Design, age: int, index: int) -> Row:
     sample, in_float = scores.sample(age, index), reference.sample(0, index)
     mean = statistics.estimate(sample)
     deviation, deviation_interval = statistics.spread(sample.values)
-    loss = statistics.difference(*(in_float, sample)[:: 1 if metric.higher_is_better else -1])
+    loss = statistics.shortfall(in_float, sample, metric.higher_is_better)
     ordered = np.sort(sample.values, axis=None)
     return {
         **_labels(study, design),

@@ -12,7 +12,6 @@ _UNITS = {
     "ms": 1e-3,
     "µs": 1e-6,
 }
-_MOST_NAMES = 4
 
 
 def number(value: float, digits: int = 4) -> str:
@@ -33,7 +32,7 @@ def percent(share: float, rounding: str = "nearest") -> str:
     if math.isnan(share):
         return "–"
     gap = min(share, 1 - share)
-    scale = 10 ** max(3, math.ceil(-math.log10(gap)) + 1) if gap > 0 else 1
+    scale = 10 ** max(3, math.ceil(-math.log10(gap))) if gap > 0 else 1
     ways = {"down": math.floor, "up": math.ceil}
     whole = ways[rounding](round(share * scale, 6)) if rounding in ways else round(share * scale)
     return f"{100 * whole / scale:.10g}%"
@@ -49,10 +48,10 @@ def when(seconds: float) -> str:
     return f"after {age(seconds)}" if seconds else "when just programmed"
 
 
-def names(items: Sequence[str]) -> str:
+def names(items: Sequence[str], most: int = 4) -> str:
     shown = list(items)
-    if len(shown) > _MOST_NAMES:
-        shown[_MOST_NAMES - 1 :] = [f"{len(shown) - _MOST_NAMES + 1} others"]
+    if len(shown) > most:
+        shown[most - 1 :] = [f"{len(shown) - most + 1} others"]
     return shown[0] if len(shown) == 1 else f"{', '.join(shown[:-1])} and {shown[-1]}"
 
 

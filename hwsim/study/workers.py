@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from contextlib import contextmanager
 from dataclasses import dataclass
+from importlib import import_module
 from typing import Any
 
 from hwsim.errors import InputError
@@ -117,14 +118,14 @@ class _Cluster(Workers):
 
     def __init__(self, address: str) -> None:
         try:
-            from distributed import Client
+            connect = import_module("distributed").Client
         except ImportError:
             raise InputError('a scheduler needs Dask: pip install "hwsim[cluster]"') from None
         try:
-            self._client: Any = Client(address, set_as_default=False, timeout=10)  # type: ignore[no-untyped-call]
+            self._client = connect(address, set_as_default=False, timeout=10)
         except (OSError, ValueError) as error:
             raise InputError(f"cannot reach the Dask scheduler {address!r}: {error}") from None
-        self._pool = self._client.get_executor(pure=False)
+        self._pool: Any = self._client.get_executor(pure=False)
 
     def width(self) -> int:
         return 2 * max(1, sum(self._client.nthreads().values()))

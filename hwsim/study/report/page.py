@@ -12,7 +12,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from hwsim.study import folder as folders
 from hwsim.study import tables
 from hwsim.study.findings import Findings
-from hwsim.study.report.plots import Plot, render
+from hwsim.study.report.plots import Drawing, Plot, render
 
 MOST_ROWS = 200
 
@@ -36,7 +36,7 @@ class Section:
 
     title: str
     paragraphs: Sequence[str] = ()
-    plots: Sequence[Plot] = ()
+    plots: Sequence[Plot | Drawing] = ()
     tables: Sequence[Table] = ()
 
 
@@ -57,7 +57,7 @@ def write_page(
     folder: Path, title: str, subtitle: str, findings: Findings, sections: Sequence[Section]
 ) -> None:
     """Write `report.html`, and each plot in `plots/` as SVG, PDF and CSV."""
-    pictures: dict[Plot, dict[str, str]] = {}
+    pictures: dict[Plot | Drawing, dict[str, object]] = {}
     stems: set[str] = set()
     for plot in (plot for section in sections for plot in section.plots):
         stem = re.sub(r"[^a-z0-9]+", "-", plot.name.lower())[:80].strip("-") or "plot"
@@ -66,8 +66,10 @@ def write_page(
         svg, pdf = render(plot)
         folders.write(folder / "plots" / f"{stem}.svg", svg)
         folders.write(folder / "plots" / f"{stem}.pdf", pdf)
-        tables.save(folder / "plots" / f"{stem}.csv", [plot.data])
-        pictures[plot] = {"stem": stem, "svg": base64.b64encode(svg).decode()}
+        if isinstance(plot, Plot):
+            tables.save(folder / "plots" / f"{stem}.csv", [plot.data])
+        wide = isinstance(plot, Drawing)
+        pictures[plot] = {"stem": stem, "svg": base64.b64encode(svg).decode(), "wide": wide}
     parts = {"findings": findings, "sections": sections, "pictures": pictures}
     page = templates().get_template("report.html").render(title=title, subtitle=subtitle, **parts)
     folders.write(folder / "report.html", page)

@@ -17,7 +17,7 @@ from matplotlib.lines import Line2D
 
 from hwsim.arrays import Floats
 
-COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#808080")
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#4D4D4D")
 """Okabe and Ito's, which colour-blind readers tell apart, with grey in place of their yellow."""
 MARKERS = "osD^vPXp"
 INK = "#1b1f24"
@@ -26,7 +26,6 @@ _MOST_TICKS = 7
 
 _STYLE: Any = {
     "font.size": 9.5,
-    "text.parse_math": False,  # a dollar sign in a user's name is a dollar sign
     "axes.formatter.useoffset": False,
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -56,16 +55,29 @@ class Plot:
     """In inches, without the legend."""
 
 
-def render(plot: Plot) -> tuple[bytes, bytes]:
+@dataclass(frozen=True, eq=False)
+class Drawing:
+    """A wide figure that something else lays out, such as a cell model over its measurements."""
+
+    name: str
+    caption: str
+    figure: Callable[[], Figure]
+
+
+def render(plot: Plot | Drawing) -> tuple[bytes, bytes]:
     """The plot as SVG and as PDF. The same plot gives the same bytes."""
     with mpl.rc_context(), warnings.catch_warnings():
         mpl.rcdefaults()
         mpl.rcParams.update(_STYLE)
         warnings.filterwarnings("ignore", "Glyph .* missing")  # a browser has fonts of its own
-        figure = Figure((_WIDTH, plot.height), layout="constrained")
-        axes = figure.add_subplot()
-        plot.draw(axes)
-        _legend(figure, axes, plot.height)
+        if isinstance(plot, Drawing):
+            figure = plot.figure()
+        else:
+            mpl.rcParams["text.parse_math"] = False  # a user's dollar sign is a dollar sign
+            figure = Figure((_WIDTH, plot.height), layout="constrained")
+            axes = figure.add_subplot()
+            plot.draw(axes)
+            _legend(figure, axes, plot.height)
         figure.draw_without_rendering()
         figure.set_layout_engine(None)
         svg, pdf = io.BytesIO(), io.BytesIO()
@@ -163,6 +175,8 @@ def _legend(figure: Figure, axes: Axes, height: float) -> None:
     entries = {
         wrapped(label.strip(), 56): handle for handle, label in zip(handles, labels, strict=True)
     }
+    if "extrapolated" in entries:
+        entries["extrapolated"] = entries.pop("extrapolated")
     if entries:
         columns = max(1, min(4, 62 // (max(map(len, entries)) + 7)))
         lines = sum(label.count("\n") + 1 for label in entries)

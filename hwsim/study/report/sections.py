@@ -4,11 +4,13 @@ import json
 import math
 from collections.abc import Callable, Iterator, Mapping
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 from hwsim.study.findings import Row, requirement
 from hwsim.study.report import populations, trends
 from hwsim.study.report.page import Section, Table, templates, write_page
+from hwsim.study.report.plots import Drawing
 from hwsim.study.results import Results
 from hwsim.study.wording import age, count, interval, number, percent, when
 
@@ -24,8 +26,12 @@ def overview(results: Results) -> Section:
 
 def _overview(results: Results, index: int) -> Table:
     study, metric = results.study, results.study.metrics[index]
-    columns: dict[str, Callable[[Row], str]] = {
-        "design": _design,
+    columns: dict[str, Callable[[Row], str]] = {"design": _design}
+    if study.target and index == 0:
+        if study.target.required_yield:
+            columns["target"] = _verdict
+        columns["yield"] = _yield
+    columns |= {
         f"mean {metric.label}": lambda row: _with_interval(row, "mean"),
         "loss against float": lambda row: _with_interval(row, "loss", 2),
         "worst chip": lambda row: number(row["min" if metric.higher_is_better else "max"]),
@@ -38,10 +44,6 @@ def _overview(results: Results, index: int) -> Table:
         caption += f", and a trivial method {number(trivial)}." if math.isfinite(trivial) else "."
     else:
         columns["in float"] = lambda row: number(row["float"])
-    if study.target and index == 0:
-        columns["yield"] = _yield
-        if study.target.required_yield:
-            columns["target"] = _verdict
     return _table(columns, rows, caption=caption)
 
 
@@ -51,6 +53,8 @@ def trend(results: Results) -> Section:
     for metric in study.metrics:
         if len(study.ages_s) > 1:
             plots.append(trends.against_age(results, metric))
+            if metric is study.metrics[0] and not metric.finish:
+                plots.append(trends.loss_against_age(results, metric))
         plots.append(populations.spread(results, metric))
         if study.target and metric is study.metrics[0]:
             plots.append(populations.yields(results))
@@ -159,6 +163,18 @@ def clipping(results: Results) -> Section:
     return Section("Clipped values", [note], tables=[Table(headings, rows, text_columns=2)])
 
 
+def devices(results: Results) -> Section | None:
+    """Any part of a design that can `plot` itself, such as a cell made from measurements."""
+    found: dict[str, Drawing] = {}
+    for design in results.designs:
+        for key, part in design.hardware:
+            if hasattr(part, "plot") and (file := getattr(part, "file", key)) not in found:
+                caption = f"The {key} of {design.family}: its model, over {Path(file).name}."
+                found[file] = Drawing(f"{key} of {design.family}", caption, part.plot)
+    drawings = list(found.values())[:MOST_SWEEP_PLOTS]
+    return Section("Measured devices", plots=drawings) if drawings else None
+
+
 def setup(results: Results) -> Section:
     study, versions = results.study, results.setting["versions"]
     tasks = dict.fromkeys(design.recipe.task for design in study.designs)
@@ -184,6 +200,7 @@ SECTIONS: list[Callable[[Results], Section | None]] = [
     response,
     certainty,
     clipping,
+    devices,
     setup,
 ]
 

@@ -41,6 +41,25 @@ def against_age(results: Results, metric: Metric) -> Plot:
     )
 
 
+def loss_against_age(results: Results, metric: Metric) -> Plot:
+    table, target = results.summary, results.study.target
+    shown = (table["metric"] == metric.name) & table["design"].isin(leading(results, MOST_LINES))
+    data = table.loc[shown, ["design", "age_s", "loss", "loss_low", "loss_high", "extrapolated"]]
+
+    def draw(axes: Axes) -> None:
+        _series(axes, data, "loss", data["design"], data["age_s"], wording.age)
+        if target and target.max_loss is not None:
+            plots.rule(axes, target.max_loss, "target", ":")
+        axes.yaxis.grid(True)
+        axes.set(xlabel="age", ylabel="loss against float")
+
+    caption = (
+        f"The loss in {metric.label} against float, with 95% intervals. They are paired case by "
+        "case, so most of the test set's uncertainty cancels."
+    )
+    return Plot(f"{metric.name} loss by age", caption, data, draw)
+
+
 def against_keys(results: Results, metric: Metric) -> Iterator[Callable[[], Plot]]:
     """For each design's swept keys in turn, a way to make its plot."""
     for family in dict.fromkeys(design.family for design in results.designs):
@@ -104,25 +123,31 @@ def _lines(
     tick: Callable[[Any], str],
 ) -> Callable[[Axes], None]:
     def draw(axes: Axes) -> None:
-        places = plots.spaced(axes, list(x), tick)
-        placed = data.assign(place=[places[value] for value in x], series=list(series))
-        groups = placed.groupby("series", sort=False)
-        step = min(0.025, 0.6 * np.diff(sorted(places.values())).min(initial=1) / len(groups))
-        for index, (name, group) in enumerate(groups):
-            line, look = group.sort_values("place"), plots.style(index)
-            at = line["place"].to_numpy() + plots.dodge(index, len(groups), step)
-            infinite = not np.isfinite(line["mean"]).all()
-            plots.key(axes, f"{name}{' (∞ not drawn)' * infinite}", **look)
-            colour = look["color"]
-            axes.plot(at, line["mean"], color=colour)
-            axes.vlines(at, line["mean_low"], line["mean_high"], colour, linewidth=0.7, alpha=0.7)
-            axes.vlines(at, line["chips_low"], line["chips_high"], colour, linewidth=3)
-            plots.points(axes, at, line["mean"].to_numpy(), line["extrapolated"], **look)
+        _series(axes, data, "mean", series, x, tick)
         shown = [*data["mean"], *guides(axes, results, metric, data)]
         plots.scale(axes, shown, "y", logarithmic=metric.failed == np.inf and not metric.finish)
         axes.set(xlabel=plots.wrapped(x_label, 60), ylabel=plots.wrapped(metric.label, 34))
 
     return draw
+
+
+def _series(
+    axes: Axes, data: pd.DataFrame, y: str, series: Any, x: Any, tick: Callable[[Any], str]
+) -> None:
+    places = plots.spaced(axes, list(x), tick)
+    placed = data.assign(place=[places[value] for value in x], series=list(series))
+    groups = placed.groupby("series", sort=False)
+    step = min(0.025, 0.6 * np.diff(sorted(places.values())).min(initial=1) / len(groups))
+    for index, (name, group) in enumerate(groups):
+        line, look = group.sort_values("place"), plots.style(index)
+        at = line["place"].to_numpy() + plots.dodge(index, len(groups), step)
+        infinite, colour = not np.isfinite(line[y]).all(), look["color"]
+        plots.key(axes, f"{name}{' (∞ not drawn)' * infinite}", **look)
+        axes.plot(at, line[y], color=colour)
+        axes.vlines(at, line[f"{y}_low"], line[f"{y}_high"], colour, linewidth=0.7, alpha=0.7)
+        if y == "mean":
+            axes.vlines(at, line["chips_low"], line["chips_high"], colour, linewidth=3)
+        plots.points(axes, at, line[y].to_numpy(), line["extrapolated"], **look)
 
 
 def responses(results: Results) -> Iterator[Plot]:
