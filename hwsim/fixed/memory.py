@@ -97,9 +97,10 @@ class Memory:
     def __init__(self, slot: Slot, register: Register, carrier: Any) -> None:
         self.slot, self.register, self.word, self._carrier = slot, register, register.word, carrier
         self._shape = slot.rows, slot.columns
-        if self.word.width > 62 and slot.defects.stuck((1,), 0) is not None:
+        width = self.word.width
+        if width > 62 and any(slot.defects.stuck((1,), bit) for bit in range(width)):
             raise InputError("faults: stuck bits need weights of at most 62 bits")
-        self._stuck = slot.defects.stuck_bits(self._shape, self.word.width)
+        self._stuck = slot.defects.stuck_bits(self._shape, width)
         self.codes = Matrix(register.held)
         self.lost: Bools | None = None
         """(chips or 1, 1, 1): the chips with a weight that is not a number."""

@@ -66,9 +66,7 @@ def _chosen(study: Study, name: str | None) -> list[tuple[int, Design]]:
     chosen = [(index, design) for index, design in named if _has_fixed_point(design)]
     if not chosen:
         which = "no design is" if name is None else f"the design {name!r} is not"
-        raise InputError(
-            f"{study.source}: {which} on fixed-point hardware, which has codes to export"
-        )
+        raise InputError(f"{study.source}: {which} on fixed-point hardware, so it has no codes")
     return chosen
 
 

@@ -1,5 +1,6 @@
 """Products and filters, against exact fractions and across engines."""
 
+from copy import deepcopy
 from fractions import Fraction
 
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 
 import hwsim
 from hwsim.engines.dense import delay_line
+from hwsim.engines.engine import Engine
 from hwsim.fixed import Format, multiply, trace
 
 NARROW = {
@@ -196,3 +198,45 @@ def test_the_sites_have_the_widths_of_their_words():
         "accumulator_bit": (2, 10),
         "output_bit": (2, 6),
     }
+
+
+@pytest.mark.parametrize("design", ["int8", NARROW], ids=["int8", "narrow"])
+@pytest.mark.parametrize("device", ["cpu", "narrow cpu", "scalar"])
+def test_large_reads_agree_however_they_are_cut_into_jobs(opencl, monkeypatch, design, device):
+    runtime = Engine(opencl).runtime(True)
+    if device != "cpu":  # stands in for AVX2, and for a device with neither vectors nor float64
+        monkeypatch.setattr(runtime, "vector_width", 8 if device == "narrow cpu" else 1)
+        monkeypatch.setattr(runtime, "fp64", runtime.fp64 and device == "narrow cpu")
+    rng = np.random.default_rng(7)
+    for time, delays, inputs, outputs in [
+        (1201, 1, 9, 33),
+        (5, 1, 40, 301),
+        (9001, 7, 1, 1),
+        (2003, 60, 2, 3),
+        (301, 9, 3, 20),
+    ]:
+        taps, x = rng.normal(size=(delays, inputs, outputs)), rng.normal(size=(time, inputs))
+        results = []
+        for engine in ("numpy", opencl):
+            bank = hwsim.hardware(design).build(engine=engine).fir(taps, bias=taps[0, 0])
+            before = bank.forward(x)
+            bank.calibrate(x[:4])
+            after = bank.forward(x)
+            bank.write(-taps)
+            results.append([before, after, bank.forward(x), trace(bank, x), bank.events()])
+        np.testing.assert_equal(*results)
+
+
+def test_huge_and_tiny_inputs_are_cast_exactly_by_forward(oracle, engine):
+    values = [1e300, -1e300, 2.0**60 + 256, -5e-324, 300.5, -0.0]
+    for text in ("ap_fixed<10,12>", "ap_fixed<12,10,AP_RND,AP_SAT>", "ap_ufixed<70,68>"):
+        design = hwsim.hardware(kind="fixed", input=text, weight="ap_int<2>")
+        array = design.build(engine=engine).array([[1.0]])
+        for value in values:
+            assert array.forward([value]).tolist() == [float(oracle.cast(value, text)[0])]
+
+
+def test_an_array_that_has_used_a_device_can_be_copied(opencl):
+    array = hwsim.hardware("int8").build(engine=opencl).array(np.eye(3))
+    y = array.forward(np.eye(3))
+    assert np.array_equal(deepcopy(array).forward(np.eye(3)), y)
