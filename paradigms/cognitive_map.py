@@ -111,7 +111,9 @@ class FuzzyCognitiveMap(Feedback):
 
 
 def _mask(clamped: ArrayLike | None, cues: Floats) -> Bools:
-    given, n = np.asarray([] if clamped is None else clamped), cues.shape[2]
+    clamped = [] if clamped is None else clamped
+    checks.numbers(clamped, "clamped")
+    given, n = np.asarray(clamped), cues.shape[2]
     if given.dtype == bool:
         return checks.flags(given, "clamped", cues.shape[1:] if given.ndim == 2 else (n,))
     # A row of zeros and ones that repeats itself is a mask in disguise, and not a list of indices.

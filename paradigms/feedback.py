@@ -75,8 +75,7 @@ class Feedback(Memory):
     def _wire(self, cues: ArrayLike, units: int, *wiring: Any) -> Self:
         """`fit` with no patterns to store: `_start` and `_learn` also get the `wiring`."""
         sample = patterns(cues, "the cues", self.CUES, self, units)
-        self.n_features_in_ = self.n_outputs_ = units
-        return self._train(sample, sample[:, :0], *wiring)
+        return self._afresh(self._train, sample, sample[:, :0], *wiring)
 
 
 def square(values: ArrayLike, what: str, domain: Domain, owner: object) -> Floats:

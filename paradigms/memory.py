@@ -1,5 +1,6 @@
 """The interface that memories share: `fit` stores patterns, and `recall` answers cues."""
 
+from collections.abc import Callable
 from typing import Any, ClassVar, Literal, Self, TypeVar
 
 import numpy as np
@@ -83,18 +84,13 @@ class Memory(Model):
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         """Store the rows of `X` or, in a memory of pairs, each with its row of `y`."""
-        keys, values = self._pairs(X, y, None, None)
-        self.n_features_in_: int = keys.shape[2]
-        self.n_outputs_: int = values.shape[2]
-        return self._train(keys, values)
+        return self._afresh(self._train, *self._pairs(X, y, None, None))
 
     def partial_fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         """Store more, on the chips that the memory is on."""
         if self.__sklearn_is_fitted__():
             return self._train_more(*self._pairs(X, y, self.n_features_in_, self.n_outputs_))
-        keys, values = self._pairs(X, y, None, None)
-        self.n_features_in_, self.n_outputs_ = keys.shape[2], values.shape[2]
-        return self._train_more(keys, values)
+        return self._afresh(self._train_more, *self._pairs(X, y, None, None))
 
     def recall(self, X: ArrayLike) -> Recall:
         """What each cue leads to, whether that settled, and in how many steps."""
@@ -104,6 +100,17 @@ class Memory(Model):
     def predict(self, X: ArrayLike) -> Floats:
         """What each cue leads to."""
         return self.recall(X).state
+
+    def _afresh(self, train: Callable[..., Self], keys: Floats, values: Floats, *more: Any) -> Self:
+        """Learn on new chips. If the rule refuses its data, the memory stays as it was."""
+        before = dict(vars(self))
+        self.n_features_in_: int = keys.shape[2]
+        self.n_outputs_: int = values.shape[2]
+        try:
+            return train(keys, values, *more)
+        except InputError:
+            self.__dict__ = before
+            raise
 
     def _pairs(
         self, X: Any, y: Any, inputs: int | None, outputs: int | None

@@ -61,8 +61,13 @@ class SparseDistributedMemory(Memory):
         n = keys.shape[2]
         if self.radius is not None and self.radius >= n:
             raise InputError(f"radius {self.radius} selects every location: words have {n} bits")
-        least = int(np.searchsorted(bdtr(np.arange(n + 1), n, 0.5), _SELECTED))
-        self.radius_ = least if self.radius is None else self.radius
+        within = bdtr(np.arange(n + 1), n, 0.5)
+        self.radius_ = int(within.searchsorted(_SELECTED)) if self.radius is None else self.radius
+        if (selected := self.locations * within[self.radius_]) < 1:
+            raise InputError(
+                f"a word would select {selected:.2g} locations on average, and so be lost: "
+                "raise radius or locations"
+            )
         self.autoassociative_ = True
         # A stream of its own, or words drawn from the same seed would turn up among the addresses.
         addresses = self.rng_.spawn(1)[0].choice([-1.0, 1.0], (n, self.locations))

@@ -23,7 +23,7 @@ JACCARD = Metric("jaccard", "Jaccard index of the recalled ones", higher_is_bett
 
 def diverged(found: Floats) -> Bools:
     """(chips, 1): the chips on which some of `found`, (chips, cues, n), is not finite."""
-    lost: Bools = ~np.isfinite(found).all(axis=(1, 2), keepdims=True)[..., 0]
+    lost: Bools = np.reshape(~np.isfinite(found).all(axis=(1, 2)), (-1, 1))
     return lost
 
 

@@ -86,3 +86,11 @@ def test_a_standard_task_takes_a_users_arrays(name, X, y):
 def test_a_task_names_the_data_that_its_memory_cannot_store():
     with pytest.raises(InputError, match="every value of mine to be -1 or"):
         paradigms.BAM.task(Dataset("mine", SETS, OTHERS))
+
+
+def test_a_refused_fit_leaves_the_memory_as_it_was():
+    memory = paradigms.LinearAssociativeMemory().fit(SIGNS, OTHERS)
+    before = memory.predict(SIGNS)
+    with pytest.raises(InputError, match="all zeros"):
+        memory.fit(np.zeros((2, 5)))
+    np.testing.assert_array_equal(memory.predict(SIGNS), before)

@@ -42,6 +42,7 @@ def test_addresses_are_not_the_words_of_a_task_with_the_same_seed():
     assert np.abs(memory.weights()["addresses"] @ task.patterns.T).max() < 60
 
 
-def test_a_radius_that_selects_everything_is_refused():
-    with pytest.raises(InputError, match="selects every location"):
-        SparseDistributedMemory(radius=256).fit(WORDS)
+@pytest.mark.parametrize(("radius", "cause"), [(256, "every location"), (90, "be lost")])
+def test_a_radius_that_selects_everything_or_nothing_is_refused(radius, cause):
+    with pytest.raises(InputError, match=cause):
+        SparseDistributedMemory(radius=radius).fit(WORDS)
