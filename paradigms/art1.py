@@ -65,13 +65,17 @@ class ART1(Resonance):
     def _start(self, x: Floats) -> None:
         super()._start(self._field(x[:, :1]))
 
+    def _least(self, u: Floats) -> Floats:
+        """How many of each input's ones a template must have."""
+        # Without the allowance, rounding would make 0.55 × 100 ask for 56 ones.
+        return np.maximum(self.vigilance * u.sum(-1, np.float64, keepdims=True) - 1e-9, 1)
+
     def _merit(self, sums: Floats, u: Floats, sizes: Floats) -> Floats:
         shared = np.rint(sums, dtype=np.float64)  # a count, whatever noise the sum has
-        # Without the allowance, rounding would make 0.55 × 100 ask for 56 ones.
-        least = np.maximum(self.vigilance * u.sum(-1, np.float64, keepdims=True) - 1e-9, 1)
-        merits: Floats = shared / ((self.choice - 1) + sizes)
-        merits[shared < least] = -np.inf
-        return merits
+        return np.where(shared < self._least(u), -np.inf, shared / (self.choice - 1 + sizes))
+
+    def _binary(self, u: Floats) -> tuple[Floats, float]:
+        return self._least(u), self.choice - 1
 
     def _template(self, x: Floats, u: Floats, old: Floats, fresh: Bools) -> Floats:
         return u * ((old > 0.5) | fresh)

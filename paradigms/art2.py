@@ -30,6 +30,8 @@ class _Analog(Resonance):
     """θ: entries of a unit vector that are below it become zero. It can be at most `1 / √n`.
     By default it is 0.1, or `0.8 / √n` for more than 64 inputs."""
 
+    HEADROOM = 1.2
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.positive_only = True

@@ -80,6 +80,11 @@ class _Counterpropagation(Kohonen):
             parts = np.split(core.backward(np.eye(self.units)[None]) ** 2, [x.shape[2]], axis=2)
             self.side_squares_ = core.hold(np.stack([part.sum(axis=2) for part in parts], axis=1))
 
+    def _programmed(self) -> None:
+        super()._programmed()
+        if self.full and hasattr(self, "side_squares_"):
+            self.side_squares_ = self.cores_["prototypes"].hold(self.side_squares_)
+
     def _one_hot(self, won: Ints) -> Floats:
         """The competitive layer's outputs. They are NaN where no unit won."""
         return np.where(won[..., None] < 0, np.nan, won[..., None] == np.arange(self.units))

@@ -42,8 +42,12 @@ class Kohonen(Tabular):
 
     def _lay(self, start: Floats) -> None:
         """Make the array from its first prototypes, (units, features)."""
-        core = self._array("prototypes", start.T)
-        self.squares_ = core.hold(np.square(start, dtype=np.float64).sum(axis=1)[None, None])
+        self._array("prototypes", start.T)
+        self.squares_: Floats = np.square(start, dtype=np.float64).sum(axis=1)[None, None]
+        self._programmed()
+
+    def _programmed(self) -> None:
+        self.squares_ = self.cores_["prototypes"].hold(self.squares_)
 
     def _length(self, rows: int) -> int:
         return self.steps or max(rows, STEPS_PER_UNIT * self.cores_["prototypes"].slot.columns)

@@ -47,6 +47,10 @@ class Resonance(Clusterer):
         """What a category holds after it has learned an input."""
         raise NotImplementedError
 
+    def _binary(self, u: Floats) -> tuple[Floats, float] | None:
+        """See `resonate`."""
+        return None
+
     def fit(self, X: ArrayLike, y: None = None) -> Self:
         """Find categories among the rows `X`, and put each row's in `labels_`.
 
@@ -87,8 +91,9 @@ class Resonance(Clusterer):
             self._learn_more(x)
 
     def _learn_more(self, x: Floats) -> None:
+        core, u = self.cores_["templates"], self._field(x)
         self.presented_, self.sizes_ = resonate(
-            self.cores_["templates"], x, self._field(x), self.sizes_, self._merit, self._template
+            core, x, u, self.sizes_, self._merit, self._template, self._binary(u)
         )
         self.failed_ = self.failed_ | (self.presented_ < 0).any(axis=1)
 

@@ -55,7 +55,7 @@ def compete(
     from scipy.linalg.blas import dger
 
     inputs, columns = weights.shape
-    block = int(np.clip(max(inputs // 8, 2048 // columns), 16, 64))
+    block = 24
     for begin in range(first, len(order), block):
         picked = order[begin : begin + block]
         rows = np.zeros((len(picked) + 1, inputs))
@@ -116,3 +116,59 @@ def resonate(
         block = min((block + 2 * sure) // 2 + 2, len(earlier))
     weights[...] = templates.T
     return labels[:done]
+
+
+def intersect(
+    weights: Floats, u: Floats, sizes: Floats, merit: Merit, least: Floats, offset: float
+) -> Ints:
+    """`resonate` for binary templates that learn `u∧t`, with the merit `|u∧t| / (offset + |t|)`.
+
+    Row i needs `|u∧t| ≥ least[i]`. A block of rows meets all the templates in one product. The few
+    that change within the block are then followed as Python integers, one bit for each input.
+    """
+    used = int(np.count_nonzero(sizes))
+    if not (sizes[:used].all() and ((weights == 0) | (weights == 1)).all()):
+        return np.empty(0, np.int64)
+    templates, u = weights.T.astype(np.float32, order="C"), u.astype(np.float32)
+    held, patterns, needs = _words(templates[:used]), _words(u), least.tolist()
+    labels: list[int] = []
+    for begin in range(0, len(u), 32):
+        rows = u[begin : begin + 32]
+        changed: dict[int, tuple[int, float]] = {}  # each one's bits, and its merit's divisor
+        merits = merit(rows @ templates[: len(held)].T, rows, sizes[: len(held)])
+        for t, row in enumerate(merits, begin):
+            x, need, best = patterns[t], needs[t], row.item(chosen := int(row.argmax()))
+            for j, (bits, divisor) in changed.items():
+                if (shared := (x & bits).bit_count()) >= need and (
+                    (value := shared / divisor) > best or (value == best and j < chosen)
+                ):
+                    best, chosen = value, j
+            if best >= 0:
+                bits = x & held[chosen]
+            elif (chosen := len(held)) < len(sizes):
+                held.append(0)
+                bits = x
+            else:
+                break
+            if bits != held[chosen]:
+                held[chosen], changed[chosen] = bits, (bits, offset + bits.bit_count())
+                merits[:, chosen : chosen + 1] = -np.inf
+            labels.append(chosen)
+        moved = list(changed)
+        templates[moved] = _bits([held[j] for j in moved], len(weights))
+        sizes[moved] = [held[j].bit_count() for j in moved]
+        if len(labels) < begin + len(rows):
+            break
+    weights[...] = templates.T
+    return np.array(labels, np.int64)
+
+
+def _words(rows: Floats) -> list[int]:
+    packed = np.ascontiguousarray(np.packbits(rows != 0, axis=1))
+    return list(map(int.from_bytes, packed.view(f"V{packed.shape[1]}").ravel().tolist()))
+
+
+def _bits(words: list[int], width: int) -> Ints:
+    length = -(-width // 8)
+    packed = np.frombuffer(b"".join([word.to_bytes(length) for word in words]), np.uint8)
+    return np.unpackbits(packed.reshape(-1, length), axis=1, count=width)

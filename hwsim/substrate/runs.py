@@ -81,13 +81,21 @@ def search(core: Core, x: Floats, sizes: Floats, merit: Merit) -> tuple[Ints, Fl
 
 
 def resonate(
-    core: Core, x: Floats, u: Floats, sizes: Floats, merit: Merit, learn: Learn
+    core: Core,
+    x: Floats,
+    u: Floats,
+    sizes: Floats,
+    merit: Merit,
+    learn: Learn,
+    binary: tuple[Floats, float] | None = None,
 ) -> tuple[Ints, Floats]:
     """For each row in turn: `search`, or else take a free column, and write there what it learns.
 
     `u` is what the array is given for the inputs `x`. `sizes`, (chips or 1, 1, columns), holds the
     sum of each column, and 0 for a free one. Returns each row's column, which is -1 if none was
     free or the sums were not finite, and the new sizes.
+
+    If the rule is that of `shortcuts.intersect`, `binary` may give its `least` and `offset`.
     """
     columns = np.arange(core.slot.columns)
     labels = []
@@ -109,7 +117,11 @@ def resonate(
         if labels[0] < 0:
             return 0
         sizes = sizes.astype(np.float64)
-        found = shortcuts.resonate(weights, x[0, 1:], u[0, 1:], sizes[0, 0], merit, learn)
+        if binary is None:
+            found = shortcuts.resonate(weights, x[0, 1:], u[0, 1:], sizes[0, 0], merit, learn)
+        else:
+            least, offset = binary[0][0, 1:, 0], binary[1]
+            found = shortcuts.intersect(weights, u[0, 1:], sizes[0, 0], merit, least, offset)
         labels.append(found[None])
         return len(found)
 

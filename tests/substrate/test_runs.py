@@ -24,6 +24,7 @@ X, Y = load("digits").X[:300] / 16, load("digits").y[:300]
         LVQ1(steps=500),
         ART1(threshold=0.5, epochs=3),
         ART1(threshold=0.5, vigilance=0.2, epochs=2),
+        ART1(threshold=0.3, vigilance=0.8, choice=1.1, complement=True),
         ART2(),
         ART2A(epochs=2),
     ],
