@@ -100,8 +100,11 @@ def accumulate(
             return as_codes(done[0], mac.accumulator), done[1]
     if most is None:
         return _term_by_term(mac, weights.host, x, start, delays)
+    dtype: Any
     if most <= 1 << FLOAT_BITS:
-        dtype = np.float64 if weights.dtype.kind == "O" else weights.dtype
+        # For one column, narrowing the inputs would cost more than the product.
+        one_column = weights.shape[2] == delays == 1 and x.dtype == np.float64
+        dtype = np.float64 if one_column or weights.dtype.kind == "O" else weights.dtype
     else:
         dtype = np.int64 if max(most, mac.x.reach) < 1 << 63 else object
     return _plain_sum(mac, as_integers(weights.host, dtype), x, start, delays), 0

@@ -11,9 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hwsim.arrays import Bools, Count, Floats, Ints
+from hwsim.engines import settle
 from hwsim.engines.dense import delay_line
 from hwsim.engines.engine import Engine
-from hwsim.engines.integer import Word, tally
+from hwsim.engines.integer import FLOAT_BITS, Word, tally
 from hwsim.engines.integer_mac import LEAST_TERMS, Mac, accumulate
 from hwsim.engines.integer_read import Scaling, convert, fused
 from hwsim.engines.matrix import Matrix
@@ -83,6 +84,27 @@ class FixedCore(Core):
     def column(self, x: Floats, index: int, where: Floats | None = None) -> Floats:
         self.count("column_reads", x.shape[1], where)
         return self._read(x, Read(False, where, 1, slice(index, index + 1 or None)))
+
+    def sweep_at_once(self, state: Floats, visits: settle.Visits) -> Floats | None:
+        """Sweep over the codes of a state of two levels, so that it is cast only once."""
+        levels, (low, high) = np.array([[visits.levels]], np.float64), visits.levels
+        gain, word = self._input_gain(levels, False), self.paths[0].mac.x
+        bias = self.read_bias()
+        sound = self.memory.lost is None and (bias is None or np.isfinite(bias).all())
+        # With these levels, a vector that sets its own gain sets the same one in every state.
+        steady = np.size(gain) == 1 and low in (0, -high)
+        if self.staged or not (sound and steady) or word.width > FLOAT_BITS:
+            return None
+        (codes, clipped), raised = convert(levels, gain, word), state == high
+        off, on = codes.ravel().tolist()
+        if clipped or off == on or not (raised | (state == low)).all():
+            return None
+
+        def column(codes: Floats, unit: int) -> Floats:
+            return self._results(codes, gain, Read(False, share, 1, slice(unit, unit + 1)))
+
+        share, coded = visits.share, visits._replace(levels=(off, on))
+        return np.where(settle.sweep(column, np.where(raised, on, off), coded, 0) == on, high, low)
 
     def trace(self, x: Floats, delays: int = 1) -> tuple[Ints, Ints, Ints]:
         """The codes of the inputs, sums and outputs of `forward`, where the scales are fixed."""
@@ -186,7 +208,7 @@ class FixedCore(Core):
             x, broken = tamed(x)
             y = self._values(x, read)
         if broken is not None:
-            vectors = delay_line(broken.any(axis=2, keepdims=True), read.delays)
+            vectors = delay_line(np.asarray(broken.any(axis=2, keepdims=True)), read.delays)
             y = np.where(vectors.any(axis=2, keepdims=True), np.nan, y)
         if self._broken_bias is not None and not read.back:
             y = np.where(self._broken_bias[..., read.columns or slice(None)], np.nan, y)
@@ -206,8 +228,15 @@ class FixedCore(Core):
         return done[0]
 
     def _values(self, x: Floats, read: Read) -> Floats:
+        gain = self._input_gain(x, read.back)
+        return self._results(self._inputs(x, gain, read), gain, read)
+
+    def _input_gain(self, x: Floats, back: bool) -> Any:
+        return self.scaling(back).input_gain
+
+    def _results(self, codes: Ints, input_gain: Any, read: Read) -> Floats:
         scaling = self.scaling(read.back)
-        sums = self._sums(self._inputs(x, scaling.input_gain, read), scaling.start, read)
+        sums = self._sums(codes, scaling.start, read)
         return self._outputs(sums, scaling.output_gain, scaling.output_step, read)
 
     def _inputs(self, x: Floats, gain: Any, read: Read) -> Ints:

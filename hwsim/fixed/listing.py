@@ -43,7 +43,8 @@ def listing(
         "sums": (sums[0], mac.accumulator, sum_step),
         "outputs": (outputs[0], output, _number(scaling.output_step)),
     }
-    unit, activation = core.unit, None
+    unit = core.unit
+    activation: dict[str, Any] | None = None
     if curve is not None and unit.format is not None:
         values, _ = unit(curve, outputs.astype(np.float64) * scaling.output_step)
         parts["activations"] = unit.format.quantise(values[0])[0], unit.format, unit.format.step

@@ -116,7 +116,7 @@ class Memory:
             values = np.broadcast_to(values, (len(values), *self._shape))
         codes, beyond = self.register.store(values)
         broken = self.register.broken
-        self.lost = None if broken is None else broken.any(axis=(1, 2), keepdims=True)
+        self.lost = None if broken is None else np.asarray(broken.any(axis=(1, 2), keepdims=True))
         self.load(codes)
         return beyond
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from hwsim.arrays import Bools, Floats
+from hwsim.arrays import Bools, Floats, Ints
 from hwsim.engines.dense import batches
 from hwsim.engines.integer import FAR, Overflow, Rounding, Word, magnitude, quantise
 from hwsim.engines.integer_mac import Mac
@@ -161,18 +161,23 @@ class ScaledCore(FixedCore):
         super()._store(self._within_bound(steps, cells) if self._shifts_only else steps, cells)
 
     def _values(self, x: Floats, read: Read) -> Floats:
-        if self._peaks[read.back] is not None:
+        if read.delays == 1 or self._peaks[read.back] is not None:
             return super()._values(x, read)
-        if read.delays > 1:
-            runs, each = batches(x, read.delays, len(x) * self.slot.rows), read._replace(delays=1)
-            return np.concatenate([self._read(run, each) for _, run in runs], axis=1)
-        gain = self._gain(self._peak(x), self.paths[read.back].mac.x)
-        sums = self._sums(self._inputs(x, gain, read), None, read)
-        y: Floats = np.multiply(sums, self.step / gain, dtype=np.float64, casting="unsafe")
+        runs, each = batches(x, read.delays, len(x) * self.slot.rows), read._replace(delays=1)
+        return np.concatenate([self._read(run, each) for _, run in runs], axis=1)
+
+    def _input_gain(self, x: Floats, back: bool) -> Any:
+        gain = self._scalings[back].input_gain
+        return self._gain(self._peak(x), self.paths[back].mac.x) if gain is None else gain
+
+    def _results(self, codes: Ints, input_gain: Any, read: Read) -> Floats:
+        if self._peaks[read.back] is not None:
+            return super()._results(codes, input_gain, read)
+        sums = self._sums(codes, None, read)
+        y: Floats = np.multiply(sums, self.step / input_gain, dtype=np.float64, casting="unsafe")
         if self.bias is None or read.back:
             return y
-        bias = self.bias if read.columns is None else self.bias[..., read.columns]
-        return np.add(y, bias, out=y if len(y) >= len(bias) else None)  # type: ignore[no-any-return]
+        return y + (self.bias if read.columns is None else self.bias[..., read.columns])
 
     def _peak(self, x: Floats) -> Any:
         """The largest |value| of each vector."""

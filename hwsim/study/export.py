@@ -8,7 +8,7 @@ from typing import Any
 from hwsim.errors import InputError, unknown
 from hwsim.fixed import Fixed
 from hwsim.fixed.vectors import check_folder, fixed_layers, folder_name, record
-from hwsim.study.evaluation import Trained, _deployed, _fitted, _one_thread, train
+from hwsim.study.evaluation import Trained, one_thread, place, train
 from hwsim.study.loading import Source, load
 from hwsim.study.study import Design, Study
 from hwsim.study.subject import at
@@ -54,7 +54,7 @@ def export(
             metrics = [metric.name for metric in loaded.metrics]
             about = {"study": loaded.title, "design": one.name, "chip": number}
             run, names = partial(one.recipe.task.measure, network, metrics), fixed_layers(network)
-            with _one_thread():
+            with one_thread():
                 manifests[folder] = record(network.cores_, run, folder, vectors, names, **about)
     return manifests
 
@@ -80,10 +80,10 @@ def _network(
 ) -> Any:
     """The network that the study scores on these chips. Designs share `trained` where they can."""
     if design.training == "on-chip":
-        return _fitted(study, design, 0, hardware=design.hardware, chips=chips, engine=engine)
+        return place(study, design, chips, None, engine=engine)
     key = design.recipe if design.training == "offline" else design
     if key not in trained:
         trained[key] = train(study, design, 0, engine)
     if trained[key].diverged:
         raise InputError("training diverged, so there are no weights to export")
-    return _deployed(study, design, chips, trained[key], engine)
+    return place(study, design, chips, trained[key], engine=engine)

@@ -9,6 +9,7 @@ import pytest
 import hwsim
 from hwsim.engines.dense import delay_line
 from hwsim.engines.engine import Engine
+from hwsim.engines.settle import Visits
 from hwsim.fixed import Format, multiply, trace
 
 NARROW = {
@@ -240,3 +241,22 @@ def test_an_array_that_has_used_a_device_can_be_copied(opencl):
     array = hwsim.hardware("int8").build(engine=opencl).array(np.eye(3))
     y = array.forward(np.eye(3))
     assert np.array_equal(deepcopy(array).forward(np.eye(3)), y)
+
+
+@each_design
+@pytest.mark.parametrize("levels", [(-1.0, 1.0), (0.0, 1.0)])
+@pytest.mark.parametrize("calibrated", [False, True])
+def test_a_sweep_over_codes_is_the_sweep_over_columns(design, levels, calibrated):
+    rng = np.random.default_rng(8)
+    w, state = rng.normal(size=(4, 4)), rng.choice(levels, (1, 4, 4))
+    state[0, 0] = levels[0]
+    visits = Visits(rng.integers(4, size=30), levels, rng.normal(size=(1, 4, 30)), w > -1)
+    results = []
+    for staged in (False, True):
+        array = hwsim.hardware(design, faults={"stuck_low": 0.05}).build(4).array(w, bias=w[0])
+        if calibrated:
+            array.calibrate(state[0])
+        array.core.staged = staged
+        results.append([array.core.sweep(state, visits), array.events()])
+    np.testing.assert_allclose(*(list(events.values()) for _, events in results))
+    assert np.array_equal(results[0][0], results[1][0])

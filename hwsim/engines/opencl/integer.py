@@ -96,6 +96,7 @@ class Layout:
         """
         (_, time, inputs), (signal, held, start) = x.shape, chip_steps
         rows, history, panel = inputs * delays, delays - 1, self.panel
+        strides: tuple[int, ...]
         if self.along_time:
             size = columns, time
             strides = (held, rows, inputs, 1, 0, signal, panel, -1, pitch, history)
