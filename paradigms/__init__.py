@@ -10,7 +10,7 @@ _HOMES = {
     "adaline": ["Adaline", "AdalineClassifier", "Madaline"],
     "adaptive_bam": ["AdaptiveBAM"],
     "art1": ["ART1"],
-    "art2": ["ART2"],
+    "art2": ["ART2", "ART2A"],
     "avalanche": ["AvalancheMatchedFilter"],
     "backpropagation": ["BackpropagationClassifier", "BackpropagationRegressor"],
     "bam": ["BAM"],

@@ -83,7 +83,6 @@ class FuzzyAssociativeMemory(TwoWay):
         """The rules were written when their arrays were made."""
 
     def _learn_more(self, keys: Floats, values: Floats) -> None:
-        self._rehearsed, self._recording = {}, False  # a loaded memory has not been through `fit`
         self._start(keys, values)
 
     def _recall(self, cues: Floats, backward: bool = False) -> Recall:

@@ -102,15 +102,9 @@ class Memory(Model):
         return self.recall(X).state
 
     def _afresh(self, train: Callable[..., Self], keys: Floats, values: Floats, *more: Any) -> Self:
-        """Learn on new chips. If the rule refuses its data, the memory stays as it was."""
-        before = dict(vars(self))
         self.n_features_in_: int = keys.shape[2]
         self.n_outputs_: int = values.shape[2]
-        try:
-            return train(keys, values, *more)
-        except InputError:
-            self.__dict__ = before
-            raise
+        return train(keys, values, *more)
 
     def _pairs(
         self, X: Any, y: Any, inputs: int | None, outputs: int | None

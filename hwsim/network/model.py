@@ -16,12 +16,11 @@ have a first axis of chips or 1.
 import os
 from collections.abc import Callable, Mapping
 from copy import copy, deepcopy
-from dataclasses import dataclass, fields, replace
-from typing import Any, ClassVar, Literal, NamedTuple, Self, TypeVar, dataclass_transform
+from dataclasses import fields, replace
+from typing import Any, ClassVar, Literal, NamedTuple, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from hwsim import substrate
@@ -29,8 +28,9 @@ from hwsim.arrays import Floats
 from hwsim.data.dataset import Dataset
 from hwsim.errors import InputError, unknown
 from hwsim.network import parameters
+from hwsim.network.conventions import Declared
 from hwsim.network.parameters import Natural, Positive
-from hwsim.network.placement import Plan, Scales, blocks
+from hwsim.network.placement import Plan, Scales, blocks, finite, join
 from hwsim.network.task import Task
 from hwsim.substrate import Core, Hardware, checks
 from hwsim.substrate.chips import chip_numbers
@@ -51,16 +51,7 @@ class Facts(NamedTuple):
     """Its standard task, in a few words."""
 
 
-@dataclass_transform(kw_only_default=True, eq_default=False)
-class _Estimator(BaseEstimator):  # type: ignore[misc]
-    """Gives each subclass a constructor that only stores its fields."""
-
-    def __init_subclass__(cls, **options: Any) -> None:
-        dataclass(eq=False, repr=False, kw_only=True)(cls)
-        super().__init_subclass__(**options)
-
-
-class Model(_Estimator):
+class Model(Declared):
     """A network. On a population, everything that it returns has a first axis of chips."""
 
     hardware: Any = None
@@ -157,9 +148,8 @@ class Model(_Estimator):
         """`fit`, on checked data whose first item is what `_inputs` returns."""
         self._prepare()
         design = self._design()
-        if any(design.for_layer(name).needs_ranges for name in ["", *design.layers]):
-            self._rehearsed = self._rehearse(data)
-        self._begin(data)
+        scaled = any(design.for_layer(name).needs_ranges for name in ["", *design.layers])
+        self._begin(data, self._rehearse(data) if scaled else {})
         with np.errstate(all="ignore"):  # a chip that diverges shows it in its results
             self._learn(*data)
         if self.chips is None:
@@ -174,7 +164,7 @@ class Model(_Estimator):
             parameters.check(self)
         else:
             self._prepare()
-            self._begin(data)
+            self._begin(data, {})
         self.ranges_, self._written_s = None, self.age_s
         with np.errstate(all="ignore"):
             self._learn_more(*data)
@@ -182,7 +172,7 @@ class Model(_Estimator):
 
     def _recall_rng(self) -> np.random.Generator:
         """Randomness for recall, the same at each call. Learning draws from `rng_`."""
-        return np.random.default_rng([1, self.entropy_])
+        return self._generator(1)
 
     def _answer(self, recall: Callable[[Self], T]) -> T:
         """`recall(network)` as the user sees it: for every chip, or with no chip axis.
@@ -196,7 +186,7 @@ class Model(_Estimator):
                 parts.append((recall(block), len(block.substrate_.chips)))
             if self._blocks:
                 block.substrate_.release()
-        answer: T = _join(parts, self.chips is not None)
+        answer: T = join(parts, self.chips is not None)
         return answer
 
     # What users call
@@ -229,7 +219,7 @@ class Model(_Estimator):
         if self.chips is not None:
             raise InputError("a population has no one set of weights: deploy a single network")
         design, plans = substrate.hardware(hardware), self._plans()
-        if not _finite(plans):
+        if not finite(plans):
             raise InputError("this network has diverged: some of its weights are not finite")
         if headroom is not None and checks.scalar(headroom, "headroom") < 1:
             raise InputError(f"headroom must be at least 1, not {headroom}")
@@ -295,28 +285,31 @@ class Model(_Estimator):
     def _prepare(self) -> None:
         parameters.check(self)
         self.entropy_: int = np.random.SeedSequence(self.random_state).entropy  # type: ignore[assignment]
-        self.rng_ = np.random.default_rng(self.entropy_)
+        self.rng_ = self._generator(0)
         self.ranges_: dict[str, Scales] | None = None
-        self._rehearsed: dict[str, Scales] = {}
         self._stated: dict[str, float | None] = {}
-        self._recording = False
+
+    def _generator(self, purpose: int) -> np.random.Generator:
+        # Spawned, so that it repeats no data that a user drew from the same seed.
+        return np.random.default_rng(np.random.SeedSequence(self.entropy_, spawn_key=(purpose,)))
 
     def _manufacture(self) -> None:
+        self._rehearsed: dict[str, Scales] = {}
+        self._recording = False
         self.substrate_ = self._design().build(self.chips, self.seed, self.engine)
         self.cores_: dict[str, Core] = {}
         self._scales: dict[str, Scales] = {}
         self._blocks: list[Self] = []
         self._written_s = 0.0
 
-    def _begin(self, data: tuple[Any, ...]) -> None:
+    def _begin(
+        self, data: tuple[Any, ...], rehearsed: dict[str, Scales], recording: bool = False
+    ) -> None:
         self._manufacture()
-        try:
-            self._start(*data)
-            self.substrate_.hardware.check_layers(self.cores_)
-        except BaseException:
-            self.cores_ = {}
-            raise
+        self._rehearsed, self._recording = rehearsed, recording
+        self._start(*data)
         self._rehearsed = {}
+        self.substrate_.hardware.check_layers(self.cores_)
 
     def _program(self, plans: Mapping[str, Plan]) -> None:
         self._manufacture()
@@ -359,7 +352,7 @@ class Model(_Estimator):
 
     def _measure(self, x: Any) -> dict[str, Scales]:
         plans = self._plans()
-        if not _finite(plans):
+        if not finite(plans):
             return {}
         twin = self._copy(hardware=None, chips=None)
         twin._program(plans)
@@ -369,8 +362,8 @@ class Model(_Estimator):
         return {name: Scales(None, *recorder.ranges()) for name, recorder in recorders.items()}
 
     def _rehearse(self, data: tuple[Any, ...]) -> dict[str, Scales]:
-        pilot = self._copy(hardware=None, chips=None, _recording=True)
-        pilot._begin(data)
+        pilot = self._copy(hardware=None, chips=None)
+        pilot._begin(data, {}, recording=True)
         with np.errstate(all="ignore"):
             pilot._learn(*data)
             pilot._exercise(data[0])
@@ -390,23 +383,3 @@ class Model(_Estimator):
                 f"this population is made in blocks and cannot be {done}: deploy at most "
                 f"{len(self._blocks[0].substrate_.chips)} chips, or give deploy more memory"
             )
-
-
-def _finite(plans: Mapping[str, Plan]) -> bool:
-    held = (values for plan in plans.values() for values in (plan.weights, plan.bias))
-    return all(values is None or np.isfinite(values).all() for values in held)
-
-
-def _join(parts: list[tuple[Any, int]], population: bool) -> Any:
-    first = parts[0][0]
-    if isinstance(first, dict):
-        # A block in which something never happened has no count of it.
-        keys = dict.fromkeys(key for part, _ in parts for key in part)
-        none = np.zeros(1, np.int64)
-        return {k: _join([(part.get(k, none), n) for part, n in parts], population) for k in keys}
-    if isinstance(first, tuple):
-        each = (_join([(part[i], n) for part, n in parts], population) for i in range(len(first)))
-        return getattr(first, "_make", tuple)(each)
-    if not population:
-        return first[0]
-    return np.concatenate([np.broadcast_to(part, (n, *part.shape[1:])) for part, n in parts])

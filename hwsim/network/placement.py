@@ -2,6 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
 
 from hwsim.arrays import Bools, Floats
 from hwsim.network.storage import storable
@@ -71,3 +74,25 @@ def blocks(chips: range, plans: Mapping[str, Plan], memory_bytes: float) -> list
     weights = sum(plan.weights[0].size for plan in plans.values())
     step = max(1, int(memory_bytes // (BYTES_PER_WEIGHT * max(weights, 1))))
     return [chips[begin : begin + step] for begin in range(0, len(chips), step)]
+
+
+def finite(plans: Mapping[str, Plan]) -> bool:
+    """Whether every weight and bias is finite."""
+    held = (values for plan in plans.values() for values in (plan.weights, plan.bias))
+    return all(values is None or np.isfinite(values).all() for values in held)
+
+
+def join(parts: list[tuple[Any, int]], population: bool) -> Any:
+    """What each block answered, with its number of chips, as the answer of the whole."""
+    first = parts[0][0]
+    if isinstance(first, dict):
+        # A block in which something never happened has no count of it.
+        keys = dict.fromkeys(key for part, _ in parts for key in part)
+        none = np.zeros(1, np.int64)
+        return {k: join([(part.get(k, none), n) for part, n in parts], population) for k in keys}
+    if isinstance(first, tuple):
+        each = (join([(part[i], n) for part, n in parts], population) for i in range(len(first)))
+        return getattr(first, "_make", tuple)(each)
+    if not population:
+        return first[0]
+    return np.concatenate([np.broadcast_to(part, (n, *part.shape[1:])) for part, n in parts])

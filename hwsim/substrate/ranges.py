@@ -40,9 +40,16 @@ class Ranges:
         if self.magnitudes is not None:
             return self
         rows, count = self.rows, self.rows.shape[1]
-        mixing = np.random.default_rng(0).standard_normal((_STAND_INS, count), np.float32)
         mean = rows.mean(axis=1, keepdims=True)
-        mixed = mean + mixing @ (rows - mean) / np.sqrt(count)
+        root = rows - mean
+        if count > rows.shape[2]:
+            # A square root of the covariance stands for all the rows, and takes far fewer draws.
+            scatter = root.swapaxes(1, 2) @ root
+            diagonal = np.einsum("cii->ci", scatter)
+            diagonal += 1e-9 * diagonal + 1e-300
+            root = np.linalg.cholesky(scatter, upper=True)
+        mixing = np.random.default_rng(0).standard_normal((_STAND_INS, root.shape[1]))
+        mixed = mean + mixing @ root / np.sqrt(count)
         stand_ins = mixed.clip(rows.min(axis=1, keepdims=True), rows.max(axis=1, keepdims=True))
         real, imitated = _table(rows @ weights), _table(stand_ins @ weights)
         stretches = np.divide(real, imitated, out=np.ones_like(real), where=imitated > 0)

@@ -90,6 +90,14 @@ def test_outputs_that_are_not_finite_give_no_label(network):
         assert broken.predict(X).mask.mean(axis=1).tolist() == [0, 1]
 
 
+def test_a_refused_fit_leaves_the_network_as_it_was():
+    memory = Hopfield().fit([1, -1, 1])
+    memory.set_params(hardware={"preset": "pcm", "layers.other.adc.bits": 4})
+    with pytest.raises(hwsim.InputError, match="unknown layer"):
+        memory.fit([1, -1])
+    assert memory.predict([1, 0, 1]).tolist() == [1, -1, 1]
+
+
 def test_a_bad_parameter_is_named():
     with pytest.raises(hwsim.InputError, match="max_sweeps: expected a whole number, not 2.5"):
         Hopfield(max_sweeps=2.5).fit([1, -1])
