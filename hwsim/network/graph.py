@@ -118,7 +118,7 @@ class Graph:
         return Checkpoint(start, self._walk(cores, {INPUT: x}, 0, self._position[start]))
 
     def resume(self, cores: Cores, checkpoint: Checkpoint) -> Floats:
-        """The output, from a checkpoint on. Only the cores of the remaining nodes are read."""
+        """The output, from a checkpoint on. No array before it is read."""
         begin = self._position[checkpoint.start]
         return self._walk(cores, checkpoint.values, begin, len(self.nodes))[self.output]
 

@@ -42,6 +42,10 @@ class ModelFile:
             raise InputError(f"{path}: it uses opset {self.opset}, and hwsim reads {known}")
         if len(self.graph.node) > MOST_NODES:
             raise InputError(f"{path}: it has more nodes than the limit of {MOST_NODES:,}")
+        names = [value.name for value in (*self.graph.input, *self.graph.output)]
+        names += [name for node in self.graph.node for name in (node.op_type, *node.output)]
+        if not all(isinstance(name, str) for name in names):
+            raise InputError(f"{path}: it is damaged, since some of its names are not text")
 
     def reserve(self, values: int) -> None:
         """Count values against the limit, before they are made."""
