@@ -17,6 +17,9 @@ from hwsim.substrate.grid import Grid
 from hwsim.substrate.programming import Log
 from hwsim.substrate.tiled import COARSE, TiledCore
 
+_WORTH_PICKING = 0.45
+"""With a larger share of the cells written, it is quicker to work out all than to pick them out."""
+
 
 @dataclass
 class _Kept:
@@ -130,6 +133,7 @@ class Crossbar(TiledCore):
             self._kept = _Kept(log.version, log.rounds)
         kept, age_s = self._kept, self.bank.ages(log) if self._ages else self.bank.earliest_s
         patched = self._patched(old) if old.moment == moment else None
+        kept.conductances = kept.lines = None  # so that their memory is used again
         kept.conductances = (
             self.bank.conductances(self._state(), age_s) if patched is None else patched
         )
@@ -143,15 +147,18 @@ class Crossbar(TiledCore):
         log = self.log
         if not self.cell.NOISY or old.conductances is None or log.latest is None:
             return None
-        if log.version == old.version + 1:
+        cells, earliest_s = np.ascontiguousarray(old.conductances), self.bank.earliest_s
+        if log.version > old.version + 1:
+            dice = self.bank.dice(log.epochs, log.epochs > old.rounds)
+        elif np.count_nonzero(log.latest) < _WORTH_PICKING * log.latest.size:
             dice = self.bank.dice(log.rounds, log.latest)
         else:
-            dice = self.bank.dice(log.epochs, log.epochs > old.rounds)
-        assert dice.index is not None
-        cells = np.ascontiguousarray(old.conductances)
-        cells.reshape(-1)[dice.index] = self.bank.conductances(
-            self._program(dice), self.bank.earliest_s
-        )
+            dice = self.bank.dice(log.rounds)
+        new = self.bank.conductances(self._program(dice), earliest_s)
+        if dice.index is None:
+            np.copyto(new, cells, where=~log.latest[:, None])
+            return new
+        cells.reshape(-1)[dice.index] = new
         return cells
 
     def _lines(self, conductances: Floats) -> Lines:

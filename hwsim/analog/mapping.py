@@ -89,8 +89,11 @@ class Mapping:
 
     def variances(self, variance: Floats) -> Floats:
         """The variance of those readings, from that of each cell."""
-        total = variance if self.rails == 1 else variance[:, ::2] + variance[:, 1::2]
-        return total / self.unit**2
+        if self.rails == 1:
+            return variance / self.unit**2
+        total: Floats = variance[:, ::2] + variance[:, 1::2]
+        total *= self.unit**-2
+        return total
 
     def levels(self, conductance: Floats) -> Floats:
         """The levels that the cells of an unsliced array stand for."""

@@ -8,6 +8,7 @@ import numpy as np
 from hwsim.analog.bank import Programmed
 from hwsim.analog.crossbar import Crossbar
 from hwsim.analog.design import Analog
+from hwsim.analog.readout import Lines
 from hwsim.analog.selection import Selection
 from hwsim.arrays import Bools, Count, Floats, Ints
 from hwsim.engines import pulses as primitive
@@ -15,6 +16,7 @@ from hwsim.engines.matrix import Matrix
 from hwsim.engines.pulses import HIGH, LOW, Devices, Trains
 from hwsim.substrate import Slot
 from hwsim.substrate.dice import Dice
+from hwsim.substrate.fold import Fold
 from hwsim.substrate.programming import countdown
 
 _MOST_PULSES = 2**24
@@ -45,7 +47,23 @@ class PulsedCrossbar(Crossbar):
         """A time, and what had become of the levels by then."""
         self._keys = np.stack([slot.keys.of("pulse bits"), slot.keys.of("pulse noise")], axis=1)
         self._vectors = np.zeros(len(slot.chips), np.uint64)
+        errors = (
+            design.faults,
+            design.mismatch.cell_spread,
+            design.die_spread.g_max,
+            cell.read_noise,
+        )
+        self._plain = not (
+            any(errors) or cell.ages or design.wires.present or design.mapping == "offset"
+        )
         super().__init__(design, slot, weights, bias)
+
+    def fold(self, transposed: bool) -> list[Fold]:
+        if not self._plain:
+            return super().fold(transposed)
+        # A pair of perfect cells reads as its level, and learning folds after every step.
+        lines, offsets = self.readout.amplified(Lines(self._levels[:, None], None), transposed)
+        return self.readout.folds(lines, transposed, offsets)
 
     def intended(self) -> Floats:
         weights: Floats = self._levels * self.controller.bound

@@ -103,12 +103,18 @@ class Readout:
         columns = self.grid.columns
         readings = lines.readings[..., :columns]
         if self.design.output_noise or lines.variance is not None:
-            draws = Dice(self.slot.keys, readings.shape[1:]).normal_at("probe", moment_s)
-            variance = self.design.output_noise**2
-            if lines.variance is not None:
-                variance = variance + lines.variance[..., :columns]
-            readings = readings + variance**0.5 * draws
-        size = np.abs(readings) if self.slot.mask is None else np.abs(readings) * self.slot.mask
+            size = Dice(self.slot.keys, readings.shape[1:]).normal_at("probe", moment_s)
+            if lines.variance is None:
+                size *= self.design.output_noise
+            else:
+                variance = lines.variance[..., :columns] + self.design.output_noise**2
+                size *= np.sqrt(variance, out=variance)
+            size += readings
+            np.abs(size, out=size)
+        else:
+            size = np.abs(readings)
+        if self.slot.mask is not None:
+            size *= self.slot.mask
         cells = np.outer(self.grid.heights, self.grid.widths)
         return np.maximum(self.grid.reduce(size, np.add) / cells, WEAKEST_PROBE)
 

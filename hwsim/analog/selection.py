@@ -1,5 +1,6 @@
 """Dice for all the cells of an array or for only some, which get the same draws either way."""
 
+from collections.abc import Callable
 from functools import cached_property
 from math import prod
 from typing import Any
@@ -12,7 +13,8 @@ from hwsim.substrate.dice import Dice, Keys
 
 ATTEMPT_SHIFT = 25
 """The attempts of a verified write are numbered in the top seven bits of its epoch."""
-_FEW = 8  # for less than one cell in this many, drawing one by one is quicker than drawing all
+_FEW = {"numpy": 6, "auto": 48, "opencl": 48}
+"""For less than one cell in this many, drawing one by one is quicker than drawing for all."""
 
 
 class Selection(Dice):
@@ -23,6 +25,13 @@ class Selection(Dice):
     ) -> None:
         super().__init__(keys, shape, writes)
         self.index = index
+        self._kept: dict[str, Floats] = {}
+
+    def keep(self, name: str, work_out: Callable[[], Floats]) -> Floats:
+        """Something that holds from one write to the next, worked out once for all ages."""
+        if name not in self._kept:
+            self._kept[name] = work_out()
+        return self._kept[name]
 
     def pick(self, values: Any) -> Any:
         """The selected cells' share of something that broadcasts to (chips, *shape)."""
@@ -59,7 +68,7 @@ class Selection(Dice):
             return super()._draw(generator, effect, epoch)
         size = prod(self.shape)
         one_run = np.size(epoch) == 1 or (np.ndim(epoch) > 1 and epoch[0].size == 1)
-        if one_run and len(self.index) * _FEW >= len(self.keys.chips) * size:
+        if one_run and len(self.index) * _FEW[self.keys.engine.name] >= len(self.keys.chips) * size:
             return super()._draw(generator, effect, epoch).take(self.index)
         keys = self.keys.of(effect)[self._chips]
         site = (self.index - self._chips * size).astype(np.uint64)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -24,14 +25,18 @@ class Grid:
 
     def facing(self, transposed: bool) -> "Grid":
         """The grid as a read in this direction sees it: its rows are the driven lines."""
-        return Grid(self.columns, self.rows, self.width, self.block) if transposed else self
+        return self._transposed if transposed else self
+
+    @cached_property
+    def _transposed(self) -> "Grid":
+        return Grid(self.columns, self.rows, self.width, self.block)
 
     @property
     def shape(self) -> tuple[int, int]:
         """The tiles down and across."""
         return -(-self.rows // self.block), -(-self.columns // self.width)
 
-    @property
+    @cached_property
     def heights(self) -> Ints:
         """The rows of each row block."""
         return np.diff(np.arange(0, self.rows, self.block), append=self.rows)
@@ -49,6 +54,9 @@ class Grid:
 
     def reduce(self, values: Floats, how: np.ufunc) -> Floats:
         """Combine (..., rows, columns) within each tile, to (..., down, across)."""
+        if self.shape == (1, 1):  # many times quicker
+            whole: Floats = how.reduce(values, axis=(-2, -1), keepdims=True)
+            return whole
         across = how.reduceat(values, np.arange(0, self.columns, self.width), axis=-1)
         return how.reduceat(across, np.arange(0, self.rows, self.block), axis=-2)
 

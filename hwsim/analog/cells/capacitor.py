@@ -10,9 +10,9 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from hwsim.analog.cells.cell import ROOM_K, Cell, Highest, Kelvin, Spread, die_factor
+from hwsim.analog.selection import Selection
 from hwsim.arrays import Floats
 from hwsim.errors import InputError
-from hwsim.substrate.dice import Dice
 from hwsim.substrate.quantities import Seconds, in_units
 
 BOLTZMANN_J_K = 1.380649e-23
@@ -54,10 +54,12 @@ class Capacitor(Cell):
     def refresh_s(self) -> float | None:
         return self.refresh
 
-    def program(self, target: Floats, dice: Dice) -> Floats:
+    def program(self, target: Floats, dice: Selection) -> Floats:
         return target + self.expected_error(target) * dice.normal("sampling")
 
-    def drift(self, written: Floats, target: Floats, age_s: Floats | float, dice: Dice) -> Floats:
+    def drift(
+        self, written: Floats, target: Floats, age_s: Floats | float, dice: Selection
+    ) -> Floats:
         if self.refresh is not None:
             turn = self.refresh * dice.made().uniform("refresh turn")
             age_s = np.minimum(age_s, (age_s + turn) % self.refresh)
@@ -74,7 +76,9 @@ class Capacitor(Cell):
         left: Floats = written - lost
         return left
 
-    def observe(self, held: Floats, written: Floats, age_s: Floats | float, dice: Dice) -> Floats:
+    def observe(
+        self, held: Floats, written: Floats, age_s: Floats | float, dice: Selection
+    ) -> Floats:
         return held.clip(0, np.inf)
 
     def expected_error(self, target: Floats) -> Floats:

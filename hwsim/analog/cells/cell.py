@@ -6,10 +6,10 @@ from typing import Annotated, ClassVar, NamedTuple, Self
 import numpy as np
 from pydantic import Field, model_validator
 
+from hwsim.analog.selection import Selection
 from hwsim.arrays import Bools, Floats
 from hwsim.errors import InputError
 from hwsim.substrate.description import Plugin
-from hwsim.substrate.dice import Dice
 from hwsim.substrate.quantities import Number, Siemens, Whole, in_units
 
 Spread = Annotated[Number, Field(ge=0)]
@@ -80,15 +80,19 @@ class Cell(Plugin):
     def fill_defaults(self) -> None:
         """Set, in `__dict__`, the defaults that depend on other keys."""
 
-    def program(self, target: Floats, dice: Dice) -> Floats:
+    def program(self, target: Floats, dice: Selection) -> Floats:
         """The conductance that a write leaves."""
         return target
 
-    def drift(self, written: Floats, target: Floats, age_s: Floats | float, dice: Dice) -> Floats:
+    def drift(
+        self, written: Floats, target: Floats, age_s: Floats | float, dice: Selection
+    ) -> Floats:
         """What has become of it at this time after the write. At the earliest age, nothing has."""
         return written
 
-    def observe(self, held: Floats, written: Floats, age_s: Floats | float, dice: Dice) -> Floats:
+    def observe(
+        self, held: Floats, written: Floats, age_s: Floats | float, dice: Selection
+    ) -> Floats:
         """What the `held` conductance reads as for now, without the noise of a single read."""
         return held
 
@@ -120,6 +124,6 @@ def like(values: Floats | float, conductance: Floats) -> Floats:
     return np.asarray(values, conductance.dtype)
 
 
-def die_factor(spread: float, dice: Dice, effect: str) -> Floats | float:
+def die_factor(spread: float, dice: Selection, effect: str) -> Floats | float:
     """A log-normal factor with a median of 1, shared by all the cells of a chip."""
     return np.exp(spread * dice.die(effect)) if spread else 1.0

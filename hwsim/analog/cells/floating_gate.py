@@ -21,8 +21,8 @@ from hwsim.analog.cells.cell import (
     die_factor,
     like,
 )
+from hwsim.analog.selection import Selection
 from hwsim.arrays import Floats
-from hwsim.substrate.dice import Dice
 from hwsim.substrate.quantities import Number, in_units
 
 BOLTZMANN_EV_K = 8.617e-5
@@ -63,20 +63,24 @@ class FloatingGate(Cell):
         """Nothing was measured for this model. It is trusted as far as its one anchor."""
         return Evidence((0.0, QUOTED_LIFE_S / max(self.acceleration, 1e-30)))
 
-    def program(self, target: Floats, dice: Dice) -> Floats:
+    def program(self, target: Floats, dice: Selection) -> Floats:
         if not self.tolerance:
             return target
         miss = self.tolerance * (self.g_max - self.g_min) * (2 * dice.uniform("program") - 1)
         return np.maximum(target + miss * (target > self.g_min), self.g_min)
 
-    def drift(self, written: Floats, target: Floats, age_s: Floats | float, dice: Dice) -> Floats:
+    def drift(
+        self, written: Floats, target: Floats, age_s: Floats | float, dice: Selection
+    ) -> Floats:
         lost = self.loss * np.log1p(self.acceleration * age_s / ONSET_S)
         lost = lost * die_factor(self.drift_spread, dice, "drift")
         if self.loss_spread:
             lost = lost * np.exp(self.loss_spread * dice.made().normal("loss"))
         return written - (written - self.g_min) * like(np.minimum(lost, 1), written)
 
-    def observe(self, held: Floats, written: Floats, age_s: Floats | float, dice: Dice) -> Floats:
+    def observe(
+        self, held: Floats, written: Floats, age_s: Floats | float, dice: Selection
+    ) -> Floats:
         ratio = ROOM_K / self.read_temperature
         seen: Floats = (
             self.g_max * (held / self.g_max) ** ratio if self.subthreshold else held * ratio**1.5

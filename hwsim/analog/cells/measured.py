@@ -11,8 +11,8 @@ from scipy.special import ndtr
 
 from hwsim.analog.cells.cell import Cell, Evidence, Highest, Lowest, Spread, like
 from hwsim.analog.cells.measurements import Measurements, load
+from hwsim.analog.selection import Selection
 from hwsim.arrays import Floats, Ints
-from hwsim.substrate.dice import Dice
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -62,10 +62,12 @@ class Measured(Cell):
         on_every_die = data.targets[edges[:-1]].max(), data.targets[edges[1:] - 1].min()
         return Evidence((float(data.ages_s[0]), data.oldest_s), on_every_die)
 
-    def program(self, target: Floats, dice: Dice) -> Floats:
+    def program(self, target: Floats, dice: Selection) -> Floats:
         return target + like(self.data.errors[self._trajectories(target, dice), 0], target)
 
-    def drift(self, written: Floats, target: Floats, age_s: Floats | float, dice: Dice) -> Floats:
+    def drift(
+        self, written: Floats, target: Floats, age_s: Floats | float, dice: Selection
+    ) -> Floats:
         errors, picked = self.data.errors, self._trajectories(target, dice)
         position = self.data.along_time(age_s)
         before, after = np.floor(position).astype(int), np.ceil(position).astype(int)
@@ -73,7 +75,9 @@ class Measured(Cell):
         error = (1 - share) * errors[picked, before] + share * errors[picked, after]
         return written + like(error - errors[picked, 0], written)
 
-    def observe(self, held: Floats, written: Floats, age_s: Floats | float, dice: Dice) -> Floats:
+    def observe(
+        self, held: Floats, written: Floats, age_s: Floats | float, dice: Selection
+    ) -> Floats:
         return held.clip(0, np.inf)
 
     def read_variance(self, conductance: Floats) -> Floats:
@@ -96,7 +100,7 @@ class Measured(Cell):
             figure.savefig(path)
         return figure
 
-    def _trajectories(self, target: Floats, dice: Dice) -> Ints:
+    def _trajectories(self, target: Floats, dice: Selection) -> Ints:
         data = self.data
         die = np.minimum(ndtr(dice.die("measured die").astype(float)) * data.dies, data.dies - 1)
         die = die.astype(int)

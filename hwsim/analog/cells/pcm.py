@@ -6,14 +6,14 @@ The statistical model of Nandakumar et al. (ICECS 2019) and Joshi et al. (Nat. C
 Populations spend most of their time here, so the arithmetic works in place.
 """
 
-from math import isclose, log
+from math import isclose, log2
 from typing import ClassVar
 
 import numpy as np
 
 from hwsim.analog.cells.cell import Cell, Evidence, Spread, die_factor, like
+from hwsim.analog.selection import Selection
 from hwsim.arrays import Floats
-from hwsim.substrate.dice import Dice
 
 FITTED_G_MAX_S = 25e-6
 FIRST_READ_S = 20.0
@@ -34,21 +34,29 @@ class PCM(Cell):
         stretched = not isclose(self.g_max, FITTED_G_MAX_S)
         return Evidence((FIRST_READ_S, LAST_READ_S), (0.0, FITTED_G_MAX_S), stretched)
 
-    def program(self, target: Floats, dice: Dice) -> Floats:
-        written = self.expected_error(target) * dice.normal("program")
+    def program(self, target: Floats, dice: Selection) -> Floats:
+        written = dice.normal("program")
+        written *= self.expected_error(target)
         written += target
         return written.clip(0, np.inf, out=written)
 
-    def drift(self, written: Floats, target: Floats, age_s: Floats | float, dice: Dice) -> Floats:
+    def drift(
+        self, written: Floats, target: Floats, age_s: Floats | float, dice: Selection
+    ) -> Floats:
         """`g(t) = g(t0) (t / t0)^-nu`."""
-        kept = self.drift_exponent(target, dice)
-        kept *= like(np.log(FIRST_READ_S / age_s), written)
-        np.exp(kept, out=kept)
-        kept *= written
-        return kept
+        exponent = dice.keep("exponent", lambda: self.drift_exponent(target, dice))
+        left = exponent * like(np.log2(FIRST_READ_S / age_s), written)
+        np.exp2(left, out=left)
+        left *= written
+        return left
 
-    def observe(self, held: Floats, written: Floats, age_s: Floats | float, dice: Dice) -> Floats:
-        seen = self.flicker(written, age_s) * dice.normal_at("flicker", age_s)
+    def observe(
+        self, held: Floats, written: Floats, age_s: Floats | float, dice: Selection
+    ) -> Floats:
+        """Add the 1/f noise that has built up since the write."""
+        seen = dice.normal_at("flicker", age_s)
+        seen *= dice.keep("flicker", lambda: self.flicker_strength(written))
+        seen *= like(np.sqrt(np.log((age_s + READ_PULSE_S) / (2 * READ_PULSE_S))), seen)
         seen += 1
         seen *= held
         return seen.clip(0, np.inf, out=seen)
@@ -62,24 +70,32 @@ class PCM(Cell):
         error += 0.26348 * unit
         return error
 
-    def drift_exponent(self, target: Floats, dice: Dice) -> Floats:
+    def drift_exponent(self, target: Floats, dice: Selection) -> Floats:
         """Cells near the amorphous state drift fastest, and least predictably."""
-        log_u = np.log(np.clip(target / self.g_max, 1e-7, np.inf))
-        exponent: Floats = np.clip(-0.0125 * log_u - 0.0059, 0.008, 0.045) * dice.normal("drift")
-        exponent += np.clip(-0.0155 * log_u + 0.0244, 0.049, 0.1)
+        log_u = target / self.g_max
+        np.log(log_u.clip(1e-7, np.inf, out=log_u), out=log_u)
+        exponent, term = dice.normal("drift"), np.empty_like(log_u)
+        exponent *= _clipped_line(log_u, -0.0125, -0.0059, (0.008, 0.045), term)
+        exponent += _clipped_line(log_u, -0.0155, 0.0244, (0.049, 0.1), term)
         if self.drift_spread:
             exponent *= die_factor(self.drift_spread, dice, "drift")
         return np.abs(exponent, out=exponent)
 
-    def flicker(self, written: Floats, age_s: Floats | float) -> Floats:
-        """The relative 1/f noise that has built up: `min(0.0088 / u^0.65, 0.2)` per bandwidth."""
+    def flicker_strength(self, written: Floats) -> Floats:
+        """`Q = min(0.0088 / u^0.65, 0.2)`."""
         strength = written.clip(self.g_max * (0.0088 / 0.2) ** (1 / 0.65), np.inf)
-        np.log(strength, out=strength)
+        np.log2(strength, out=strength)
         strength *= -0.65
-        strength += log(0.0088 * self.g_max**0.65)
-        np.exp(strength, out=strength)
-        bandwidth = np.sqrt(np.log((age_s + READ_PULSE_S) / (2 * READ_PULSE_S)))
-        return strength * like(bandwidth, written)
+        strength += log2(0.0088 * self.g_max**0.65)
+        return np.exp2(strength, out=strength)
 
     def read_variance(self, conductance: Floats) -> Floats:
         return (self.read_noise**2 * self.g_max) * conductance
+
+
+def _clipped_line(
+    x: Floats, slope: float, intercept: float, limits: tuple[float, float], out: Floats
+) -> Floats:
+    np.multiply(x, slope, out=out)
+    out += intercept
+    return out.clip(*limits, out=out)

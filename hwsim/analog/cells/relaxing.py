@@ -6,8 +6,8 @@ from typing import ClassVar
 import numpy as np
 
 from hwsim.analog.cells.cell import Cell
+from hwsim.analog.selection import Selection
 from hwsim.arrays import Floats
-from hwsim.substrate.dice import Dice
 
 
 class Relaxing(Cell):
@@ -26,13 +26,17 @@ class Relaxing(Cell):
     def expected_error(self, target: Floats) -> Floats:
         return self.total_error(target, self.evidence.ages_s[0])
 
-    def program(self, target: Floats, dice: Dice) -> Floats:
+    def program(self, target: Floats, dice: Selection) -> Floats:
         return target + self.expected_error(target) * dice.normal("program")
 
-    def drift(self, written: Floats, target: Floats, age_s: Floats | float, dice: Dice) -> Floats:
+    def drift(
+        self, written: Floats, target: Floats, age_s: Floats | float, dice: Selection
+    ) -> Floats:
         added = self.total_error(target, age_s) ** 2 - self.expected_error(target) ** 2
         relaxed: Floats = written + np.sqrt(added.clip(0, np.inf)) * dice.normal("relaxation")
         return relaxed
 
-    def observe(self, held: Floats, written: Floats, age_s: Floats | float, dice: Dice) -> Floats:
+    def observe(
+        self, held: Floats, written: Floats, age_s: Floats | float, dice: Selection
+    ) -> Floats:
         return held.clip(0, np.inf)
