@@ -151,7 +151,7 @@ class Descent(Model):
         if (age_s := quantity(self.aware_age, "s")) < 0:
             raise InputError(f"aware_age must not be negative, not {self.aware_age!r}")
         # A generator of its own leaves the float stage as it is without `aware_of`.
-        rng = np.random.default_rng([2, self.entropy_, self.error_curve_.shape[1]])
+        rng = self._generator(2 + self.error_curve_.shape[1])
 
         def measure() -> dict[str, Scales]:
             watched = {name: Recorder(core) for name, core in self.cores_.items()}

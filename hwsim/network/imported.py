@@ -144,7 +144,7 @@ class ImportedNetwork(Descent):
     def _adopt(self, blueprint: Blueprint) -> Self:
         self._prepare()
         self._describe(blueprint)
-        self._begin((None, None, blueprint))
+        self._begin((None, None, blueprint), {})
         return self
 
     def _describe(self, blueprint: Blueprint) -> None:

@@ -41,10 +41,9 @@ class Scoring(Task):
         if data.calibration is None and len(taught.X) > MOST_SPARE_ROWS:
             rows = np.random.default_rng(seed).permutation(len(taught.X))[:MOST_SPARE_ROWS]
             self.X_calibration = taught.X[rows]
-        self.title = (
-            f"{data.name}: {len(self.X_test):,} rows to test on, "
-            f"{len(self.X_calibration):,} to calibrate on"
-        )
+        self.title = f"{data.name}: {len(self.X_test):,} rows to test on"
+        if self.X_calibration is not self.X_test:
+            self.title += f", {len(self.X_calibration):,} to calibrate on"
 
     def model(self, parameters: Mapping[str, Any]) -> Any:
         return self.paradigm.create(parameters)
