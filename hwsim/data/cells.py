@@ -4,7 +4,11 @@ import re
 import unicodedata
 
 _NUMBER = re.compile(r"[-+]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][-+]?[0-9]+)?")
-_NEARLY_A_NUMBER = re.compile(r"[-+(]?[.,]?[0-9]|#[A-Z/0]+[!?]?$|(?i:[-+]?(?:nan|inf\w*|n/?a)$)")
+_NEARLY_A_NUMBER = re.compile(
+    r"[-+(]?[.,]?[0-9]"  # 0.5x, (0.5)
+    r"|(?:[a-z]+\.? |[~<>≈]\s?)-?[0-9]*[.,][0-9]+$"  # about 0.5, ~0.5
+    r"|#[A-Z/0]+[!?]?$|(?i:[-+]?(?:nan|inf|infinity|n/?a)$)"
+)
 _UNIT = re.compile(r"(.*?\S)\s*[(\[]([^()\[\]]*)[)\]]")
 _LONGEST = 200
 

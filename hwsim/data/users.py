@@ -52,10 +52,18 @@ def read_taps(path: str | PathLike[str]) -> Floats:
         taps = finite(np.asarray(read_array(path, "taps")), str(path))
     else:
         table = read_table(path)
-        columns = range(len(table.columns))
-        if len(columns) == 2 and len(table) > 1 and _numbers_the_rows(table, 0):
+        columns = list(range(len(table.columns)))
+        if len(table) > 1 and all(table.columns):  # columns of remarks hold no taps
+            columns = [i for i in columns if any(map(cells.meant_as_number, table.text(i, True)))]
+        if len(columns) == 2 and len(table) > 1 and _numbers_the_rows(table, columns[0]):
             columns = columns[1:]
         taps = table.numbers(columns)
+        # In a single column, a lost tap looks like an empty row. It would shift all that follow.
+        gaps = np.diff(table.lines) > 1
+        if len(table.columns) == 1 and gaps.any() and not gaps.all():
+            raise table.error(
+                int(gaps.argmax()), 0, "the next line is empty. Fill in its tap, or remove it."
+            )
     if taps.size != max(taps.shape):
         raise InputError(f"{path}: expected one row or one column of taps, not {taps.shape}")
     return taps.ravel()
@@ -75,6 +83,14 @@ def _from_table(
         columns = [i for i in range(len(table.columns)) if i != target]
         if columns[:1] == [0] and not table.columns[0] and any(table.columns):
             del columns[0]  # pandas and R save their row numbers or names under no heading
+        if (
+            label is None
+            and len(columns) > 1
+            and not cells.meant_as_number(table.text(columns[-1])[0])
+        ):
+            raise table.error(
+                0, columns[-1], "this is text. If these are labels, name them in label."
+            )
         if not columns:
             raise InputError(f"{file}: there is no column of features beside the label")
         if len(columns) > 1 and len(table) >= 10 and _numbers_the_rows(table, columns[0]):

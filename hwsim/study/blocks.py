@@ -74,7 +74,7 @@ class _Bench:
         return str(here["engine"])
 
     def reference(self, design: Design, repeat: int) -> tuple[Trained, Scores]:
-        trained = self.train(evaluation.in_float(design), repeat)
+        trained = self.train(design, repeat)
         return trained, evaluation.reference(self.study, design, trained, repeat, self.engine)
 
     def train(self, design: Design, repeat: int) -> Trained:
@@ -97,7 +97,8 @@ class Campaign:
         self._numbers = {design: number for number, design in enumerate(study.designs)}
         self._users: dict[Recipe, list[Design]] = {}
         for design in study.designs:
-            self._users.setdefault(design.recipe, []).append(design)
+            for recipe in dict.fromkeys([design.baseline, design.recipe]):
+                self._users.setdefault(recipe, []).append(design)
         self._floats: dict[tuple[Recipe, int], Scores] = {}
         self._trained: dict[tuple[Recipe, int], Trained] = {}
 
@@ -124,12 +125,12 @@ class Campaign:
         return {d.name: Scores.join([whole(d, r) for r in self._repeats], 0) for d in self._sound()}
 
     def references(self) -> dict[str, Scores]:
-        """What the network of each design that finished scores in float."""
+        """What the baseline of each design that finished scores in float."""
         joined = {
             recipe: Scores.join([self._floats[recipe, repeat] for repeat in self._repeats], 0)
-            for recipe in {design.recipe for design in self._sound()}
+            for recipe in {design.baseline for design in self._sound()}
         }
-        return {design.name: joined[design.recipe] for design in self._sound()}
+        return {design.name: joined[design.baseline] for design in self._sound()}
 
     def _sound(self) -> list[Design]:
         return [design for design in self._study.designs if design.name not in self.failures]
@@ -137,9 +138,8 @@ class Campaign:
     def _cut(self, design: Design, repeat: int) -> list[range]:
         return cut(self._study, design, self._floats[design.recipe, repeat])
 
-    def _name(self, design: Design, repeat: int, chips: range | None = None) -> str:
-        number = f"{self._numbers[design]}-repeat{repeat}"
-        return f"float{number}" if chips is None else f"design{number}-{chips[0]}-{chips[-1]}"
+    def _name(self, design: Design, repeat: int, chips: range) -> str:
+        return f"design{self._numbers[design]}-repeat{repeat}-{chips[0]}-{chips[-1]}"
 
     def _missing(self, design: Design, repeat: int) -> list[range]:
         blocks = self._cut(design, repeat)
@@ -157,20 +157,21 @@ class Campaign:
         return Job(work, done, failed, lambda: any(d.name not in self.failures for d in designs))
 
     def _float_jobs(self) -> Iterator[Job]:
-        def keep(first: Design, repeat: int, result: tuple[Trained, Scores]) -> None:
-            self._folder.save(self._name(first, repeat), result[1])
-            self._trained[first.recipe, repeat], self._floats[first.recipe, repeat] = result
+        def keep(name: str, key: tuple[Recipe, int], result: tuple[Trained, Scores]) -> None:
+            self._folder.save(name, result[1])
+            self._trained[key], self._floats[key] = result
 
-        for recipe, designs in self._users.items():
+        for number, (recipe, designs) in enumerate(self._users.items()):
+            deployed = [d for d in designs if d.recipe is recipe and d.training == "offline"]
             for repeat in self._repeats:
-                if (saved := self._folder.load(self._name(designs[0], repeat))) is not None:
+                name = f"float{number}-repeat{repeat}"
+                if (saved := self._folder.load(name)) is not None:
                     self._floats[recipe, repeat] = saved
-                    if not any(
-                        d.training == "offline" and self._missing(d, repeat) for d in designs
-                    ):
+                    if not any(self._missing(design, repeat) for design in deployed):
                         continue
-                work = partial(self._bench.reference, designs[0], repeat)
-                yield self._job(designs, work, partial(keep, designs[0], repeat))
+                plain = evaluation.in_float(designs[0], recipe)
+                work = partial(self._bench.reference, plain, repeat)
+                yield self._job(designs, work, partial(keep, name, (recipe, repeat)))
 
     def _design_jobs(self, design: Design) -> Iterator[Job]:
         for repeat in self._repeats:

@@ -108,7 +108,7 @@ def _notes(records: dict[str, dict[str, Any]]) -> Iterator[str]:
     for run, record in others:
         changes = list(differences(identity(base), identity(record)))
         yield f"From {first} to {run}, " + (
-            f"the changes are in {names(changes, most=8)}." if changes else "nothing changes."
+            f"the changes are in {names(changes, room=400)}." if changes else "nothing changes."
         )
         if any(base["study"].get(key) != record["study"].get(key) for key in ("data", "seed")):
             yield f"So {run} may be scored on other test cases than {first}."

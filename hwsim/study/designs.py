@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from hwsim.data import Dataset
 from hwsim.errors import InputError
 from hwsim.network.task import Task
 from hwsim.study import subject, sweeps
@@ -32,6 +33,7 @@ class _Draft:
     hardware: Hardware
     network: Network
     parameters: dict[str, Any]
+    baseline: dict[str, Any]
     awareness: dict[str, Any]
     model_place: str
     """Where its model's keys were written, for messages."""
@@ -49,41 +51,56 @@ def make(keys: StudyFile, files: Files, spare: bool) -> tuple[tuple[Design, ...]
     _refuse_idle_keys(keys, drafts)
     data = None if keys.data is None else subject.dataset(keys.data, files)
     spare = spare or any(draft.needs_rows for draft in drafts)
-    tasks: dict[str, Task] = {}
-    recipes: dict[str, Recipe] = {}
+    shelf = _Shelf(keys.seed, data, files, spare)
     designs, resolved = [], {}
     for draft in drafts:
-        network, parameters, awareness = draft.network, draft.parameters, draft.awareness
-        model = {"paradigm": network.name} | parameters
+        network, awareness = draft.network, draft.awareness
         aware = network.training == "hardware-aware"
         with at(draft.model_place):
-            if network.onnx is not None:
-                with at("onnx"):
-                    model["onnx"] = files.model_digests(network.onnx)
-            if network.name not in tasks:
-                rows = data
-                if data and network.onnx and not (spare or data.test or data.calibration):
-                    rows = replace(data, calibration=data)  # unused, so every row is scored
-                tasks[network.name] = subject.task(network.name, rows, keys.seed)
-            task = tasks[network.name]
-            known = task.model(parameters).get_params()
-            if aware and "aware_of" not in known:
+            recipe, model = shelf.recipe(network, draft.parameters)
+            if aware and "aware_of" not in recipe.task.model(recipe.parameters).get_params():
                 raise InputError(
                     f"training: {network.name} has no hardware-aware training. "
                     'Use "offline" or "on-chip".'
                 )
             if aware:
-                task.model(parameters | awareness)
-        identity = json.dumps(model, sort_keys=True, default=jsonable)
-        recipe = recipes.setdefault(identity, Recipe(network.name, task, parameters))
-        naming = (draft.name, draft.family, draft.point)
-        designs.append(Design(*naming, draft.hardware, recipe, network.training, awareness))
+                recipe.task.model(draft.parameters | awareness)
+        with at("model"):
+            baseline, baseline_model = shelf.recipe(network, draft.baseline)
+        naming = (draft.name, draft.family, draft.point, draft.hardware)
+        designs.append(Design(*naming, recipe, baseline, network.training, awareness))
         with at(f"hardware.{draft.family}"):
             resolved[draft.name] = {
                 "hardware": files.digested(draft.hardware.table()),
                 "model": model | {"training": network.training} | (awareness if aware else {}),
-            }
+            } | ({} if baseline is recipe else {"float": baseline_model})
     return tuple(designs), resolved
+
+
+class _Shelf:
+    """Makes each task and each recipe once."""
+
+    def __init__(self, seed: int, data: Dataset | None, files: Files, spare: bool) -> None:
+        self._seed, self._data, self._files, self._spare = seed, data, files, spare
+        self._tasks: dict[str, Task] = {}
+        self._recipes: dict[str, Recipe] = {}
+
+    def recipe(self, network: Network, parameters: dict[str, Any]) -> tuple[Recipe, dict[str, Any]]:
+        """The recipe, and its keys as a study's identity holds them."""
+        name, data = network.name, self._data
+        model = {"paradigm": name} | parameters
+        if network.onnx is not None:
+            with at("onnx"):
+                model["onnx"] = self._files.model_digests(network.onnx)
+            if data and not (self._spare or data.test or data.calibration):
+                data = replace(data, calibration=data)  # unused, so every row is scored
+        if name not in self._tasks:
+            self._tasks[name] = subject.task(name, data, self._seed)
+        identity = json.dumps(model, sort_keys=True, default=jsonable)
+        if identity not in self._recipes:
+            self._tasks[name].model(parameters)
+            self._recipes[identity] = Recipe(name, self._tasks[name], parameters)
+        return self._recipes[identity], model
 
 
 def _points(keys: StudyFile) -> Iterator[tuple[str, str, sweeps.Point]]:
@@ -117,7 +134,13 @@ def _draft(keys: StudyFile, files: Files, name: str, family: str, point: sweeps.
     with at(place):
         network, parameters = subject.network(keys.model | changes, files)
     awareness = {key: parameters.pop(key) for key in list(parameters) if _AWARE.match(key)}
-    return _Draft(name, family, shown, described, network, parameters, awareness, place)
+    baseline = parameters
+    sources = {"paradigm", "onnx", "taps"} if network.paradigm is None else {"paradigm"}
+    if not any(changes[key] != keys.model.get(key) for key in sources & changes.keys()):
+        written = {key: keys.model[key] for key in parameters if key in keys.model}
+        unchanged = parameters.keys() - (changes.keys() - sources)
+        baseline = written | {key: parameters[key] for key in parameters if key in unchanged}
+    return _Draft(name, family, shown, described, network, parameters, baseline, awareness, place)
 
 
 def _refuse_idle_keys(keys: StudyFile, drafts: list[_Draft]) -> None:

@@ -13,7 +13,7 @@ from threadpoolctl import ThreadpoolController
 from hwsim.errors import InputError
 from hwsim.study.reducing import reduce, tally
 from hwsim.study.scores import Scores
-from hwsim.study.study import Design, Study
+from hwsim.study.study import Design, Recipe, Study
 from hwsim.substrate import hardware
 
 FLOAT = "float32"
@@ -106,15 +106,17 @@ def evaluate(
     )
 
 
-def in_float(design: Design) -> Design:
-    """The design that another's losses are measured against."""
-    return replace(design, hardware=hardware(FLOAT), training="offline")
+def in_float(design: Design, recipe: Recipe | None = None) -> Design:
+    """The design that another's losses are measured against, or else `recipe` in float."""
+    recipe = recipe or design.baseline
+    plain = hardware(FLOAT)
+    return replace(design, hardware=plain, recipe=recipe, baseline=recipe, training="offline")
 
 
 def reference(
     study: Study, design: Design, trained: Trained, repeat: int = 0, engine: str = "auto"
 ) -> Scores:
-    """What the design's network scores in float, at one age, given `train` of `in_float`."""
+    """What the design's baseline scores in float, at one age, given `train` of `in_float`."""
     study, design = replace(study, ages_s=(0.0,)), in_float(design)
     scores = evaluate(study, design, range(2), trained, repeat, engine)
     if (scores.values[..., 0] != scores.values[..., 1]).any():

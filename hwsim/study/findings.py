@@ -121,26 +121,27 @@ def _on_winner(results: Results, last: list[Row]) -> Iterator[str]:
             yield f"{start}the mean {label} of {last[0]['design']} is {number(last[0]['mean'])}."
     elif all(row["clear"] for row in rows):
         lead = rows[0]
+        ends = interval(lead["behind_low"], lead["behind_high"], 2)
         yield opening(
             f"{start}the best {label} is that of {lead['best']}, ahead of {lead['design']} by "
-            f"{number(lead['behind'], 2)} ({interval(lead['behind_low'], lead['behind_high'], 2)})."
+            f"{number(lead['behind'], 2)}{f' ({ends})' * (' to ' in ends)}."
         )
     else:
-        level = [rows[0]["best"], *(row["design"] for row in rows if not row["clear"])]
+        level = [row["design"] for row in rows if not row["clear"]]
         behind = [row["design"] for row in rows if row["clear"]]
         rest = (
             f", but {names(behind)} {'is' if len(behind) == 1 else 'are'} behind" if behind else ""
         )
         yield opening(
             f"{start}no design is clearly the best in {label}: "
-            f"{names(level)} cannot be told apart{rest}."
+            f"{rows[0]['best']} cannot be told apart from {names(level)}{rest}."
         )
 
 
 def _on_design(results: Results, rows: list[Row]) -> str:
     row, label = rows[-1], results.study.metrics[0].label
     ends = interval(row["mean_low"], row["mean_high"])
-    text: str = f"{label} {number(row['mean'])}" + f" ({ends})" * (ends != "–")
+    text: str = f"{label} {number(row['mean'])}" + f" ({ends})" * (" to " in ends)
     text += f" {when(row['age_s'])}" + ", extrapolated" * row["extrapolated"] + "."
     if not np.isnan(row["yield"]):
         bounds = f"{percent(row['yield_low'], 'down')} to {percent(row['yield_high'], 'up')}"
@@ -189,7 +190,7 @@ def _cautions(results: Results, histories: dict[str, list[Row]]) -> Iterator[str
 def _on_float(results: Results, histories: dict[str, list[Row]]) -> Iterator[str]:
     study, metric = results.study, results.study.metrics[0]
     sign = 1 if metric.higher_is_better else -1
-    recipes = {design.recipe: design for design in results.designs}
+    recipes = {design.baseline: design for design in results.designs}
     notes: dict[str, list[str]] = {}
     for recipe, design in recipes.items():
         reference, value = results.references[design.name], histories[design.name][0]["float"]
@@ -198,12 +199,17 @@ def _on_float(results: Results, histories: dict[str, list[Row]]) -> Iterator[str
             note = "The network fails even in float, as when its learning rate is too high"
         elif target and judging.passes(study, reference, reference).mean() < 0.5:
             note = f"Float itself misses the target, with {metric.label} {number(value)}"
-        elif sign * value <= sign * trivial:
+        elif sign * value <= sign * trivial and reference.cases[0] > 1:
             note = f"Even in float, the network is no better than a trivial {number(trivial)}"
         else:
             continue
-        notes.setdefault(note, []).extend(d.name for d in results.designs if d.recipe is recipe)
+        notes.setdefault(note, []).extend(d.name for d in results.designs if d.baseline is recipe)
     for note, designs in list(notes.items())[:MOST_DESIGNS]:
         yield f"{note} ({names(designs)})." if len(recipes) > 1 else f"{note}."
     if len(recipes) > 1:
-        yield "The designs hold different networks. Each loss is against its own network in float."
+        yield "The designs hold different models. Each loss is against its own model in float."
+    if any(design.recipe is not design.baseline for design in results.designs):
+        yield (
+            "Float means the network of [model]. Where a design changes its parameters, the loss "
+            "comes from that change as well as from the hardware."
+        )

@@ -66,9 +66,9 @@ def _timed(work: Callable[[], T]) -> tuple[T, float]:
 
 
 def _in_float(study: Study, design: Design, engine: str) -> tuple[Trained, Scores, float]:
-    plain = evaluation.in_float(design)
+    plain = evaluation.in_float(design, design.recipe)
     trained, training = _timed(partial(evaluation.train, study, plain, 0, engine))
-    scores, scoring = _timed(partial(evaluation.reference, study, design, trained, 0, engine))
+    scores, scoring = _timed(partial(evaluation.reference, study, plain, trained, 0, engine))
     return trained, scores, training + scoring
 
 

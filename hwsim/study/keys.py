@@ -51,7 +51,7 @@ class Target(Description):
     max: Number | None = None
     """The most that passes, where lower is better."""
     max_loss: Annotated[Number, Field(ge=0)] | None = None
-    """How much worse than the same network in float a chip may be, in the metric's own units."""
+    """How much worse than `[model]` in float32 a chip may be, in the metric's own units."""
     required_yield: Annotated[Number, Field(gt=0, lt=1)] | None = Field(None, alias="yield")
     """The share of chips that must pass, such as 0.95. It is met, failed or undecided."""
 

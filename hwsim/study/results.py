@@ -23,7 +23,7 @@ class Results:
     scores: Mapping[str, Scores]
     """By design, for those that finished."""
     references: Mapping[str, Scores]
-    """What each of those designs' networks scores in float."""
+    """What each of those designs' baselines scores in float."""
     failures: Mapping[str, Failure]
     setting: Mapping[str, Any]
     """The engine, the device and the versions."""

@@ -31,6 +31,9 @@ class Design:
     """The swept keys, with their values as tables and plots show them."""
     hardware: Hardware
     recipe: Recipe
+    baseline: Recipe
+    """The network that its loss is measured against, in float. It is `[model]` as written, so that
+    a design cannot pass by being a poorer network, unless the design names another model."""
     training: str
     awareness: Mapping[str, Any]
     """The parameters `aware_*`, which only hardware-aware training takes."""

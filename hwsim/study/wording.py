@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import accumulate
 
 _UNITS = {
     "year": 31_557_600,
@@ -15,16 +16,20 @@ _UNITS = {
 
 
 def number(value: float, digits: int = 4) -> str:
+    """To so many significant digits, and from 1 up never to less than a tenth."""
     if math.isnan(value):
         return "–"
+    if 1 <= abs(value) < 1e6:
+        digits = max(digits, len(f"{abs(value):.0f}") + 1)
     text = f"{value:#.{digits}g}".rstrip(".") if value else "0"
     return text.replace("inf", "∞").replace("-", "−")
 
 
 def interval(low: float, high: float, digits: int = 4) -> str:
+    """An interval that is too narrow to show is given as one number."""
     if math.isnan(low) or math.isnan(high):
         return "–"
-    return f"{number(low, digits)} to {number(high, digits)}"
+    return " to ".join(dict.fromkeys([number(low, digits), number(high, digits)]))
 
 
 def percent(share: float, rounding: str = "nearest") -> str:
@@ -48,10 +53,10 @@ def when(seconds: float) -> str:
     return f"after {age(seconds)}" if seconds else "when just programmed"
 
 
-def names(items: Sequence[str], most: int = 4) -> str:
-    shown = list(items)
-    if len(shown) > most:
-        shown[most - 1 :] = [f"{len(shown) - most + 1} others"]
+def names(items: Sequence[str], room: int = 80) -> str:
+    """As many as fit in about so many characters, and a count of the rest."""
+    fit = max(1, sum(used <= room for used in accumulate(len(item) + 2 for item in items)))
+    shown = list(items) if len(items) <= fit + 1 else [*items[:fit], f"{len(items) - fit} others"]
     return shown[0] if len(shown) == 1 else f"{', '.join(shown[:-1])} and {shown[-1]}"
 
 

@@ -105,10 +105,17 @@ def test_an_array_past_the_limit_is_refused_from_its_header(tmp_path):
         read(tmp_path / "huge.npz")
 
 
-@pytest.mark.parametrize("text", ["0.5\n2\n-1\n", "0.5,2,-1\n", "n,h\n0,0.5\n1,2\n2,-1\n"])
+@pytest.mark.parametrize("text", ["0.5\n2\n-1\n", "0.5,2,-1\n", "n,h,why\n0,0.5,a\n1,2,\n2,-1,b\n"])
 def test_taps_are_a_column_a_row_or_a_numbered_column(tmp_path, text):
     (tmp_path / "taps.csv").write_text(text)
     assert read_taps(tmp_path / "taps.csv").tolist() == [0.5, 2, -1]
+
+
+@pytest.mark.parametrize("text", ["tap\n0.5\n\n2\n1\n", "tap\nabout 0.5\n2\n1\n"])
+def test_a_damaged_tap_is_not_passed_over(tmp_path, text):
+    (tmp_path / "taps.csv").write_text(text)
+    with pytest.raises(InputError, match="line 2, column 'tap'"):
+        read_taps(tmp_path / "taps.csv")
 
 
 def test_a_matrix_is_not_one_filter(tmp_path):

@@ -103,6 +103,15 @@ def test_repeats_train_from_other_seeds_and_the_first_is_the_single_run(run):
     assert thrice.summary["chips"][0] == 5
 
 
+def test_a_design_cannot_meet_the_target_by_being_a_poorer_network(run):
+    top = "chips = 30\ntarget = { max_loss = 0.05, yield = 0.9 }\n"
+    summary = run(top + FLOAT + 'sweep = { "model.hidden" = [[1], [4]] }\n').summary
+    assert summary["verdict"].tolist() == ["failed", "met"]
+    assert summary["float"].tolist() == [summary["mean"][1]] * 2
+    alone = run(top + FLOAT + "model.hidden = [1]\n").summary
+    assert alone["loss"][0] == summary["loss"][0]
+
+
 def test_each_way_of_training_gives_its_own_networks(run):
     modes = 'sweep = { "model.training" = ["offline", "hardware-aware", "on-chip"] }\n'
     results = run("chips = 6\n" + NOISY + modes + "model.aware_epochs = 5\n")

@@ -37,11 +37,13 @@ def _overview(results: Results, index: int) -> Table:
         "worst chip": lambda row: number(row["min" if metric.higher_is_better else "max"]),
     }
     rows = [row for row in _rows(results, index) if row["age_s"] == study.ages_s[-1]]
-    caption = "Under each figure is its 95% interval."
+    caption = "Under a figure is its 95% interval, unless that is too narrow to show." * (not index)
     if len({row["float"] for row in rows}) == 1:
         trivial = results.designs[0].recipe.task.trivial(metric.name)
         caption += f" Float scores {number(rows[0]['float'])}"
-        caption += f", and a trivial method {number(trivial)}." if math.isfinite(trivial) else "."
+        caption += (
+            f", and a trivial method {number(trivial)}." if rows[0]["test_cases"] > 1 else "."
+        )
     else:
         columns["in float"] = lambda row: number(row["float"])
     return _table(columns, rows, caption=caption)
@@ -101,7 +103,9 @@ def certainty(results: Results) -> Section:
         f"A mean is uncertain because it rests on {count(study.keys.chips, 'chip')} and on "
         f"{count(last[0]['test_cases'], 'test case')}. More chips narrow only the first interval."
     )
-    if task.ordered:
+    if last[0]["test_cases"] == 1:
+        note = "Each chip gives one figure, so the uncertainty is from the chips alone."
+    elif task.ordered:
         note += " The cases are steps of one series, so they are counted in long batches."
     if study.keys.repeats == 1:
         note += " The intervals hold for this one network."
@@ -195,9 +199,9 @@ def setup(results: Results) -> Section:
 
 SECTIONS: list[Callable[[Results], Section | None]] = [
     overview,
+    response,
     trend,
     swept,
-    response,
     certainty,
     clipping,
     devices,
@@ -238,9 +242,8 @@ def _design(row: Row) -> str:
 
 
 def _with_interval(row: Row, name: str, digits: int = 4) -> str:
-    return (
-        f"{number(row[name], digits)}\n{interval(row[f'{name}_low'], row[f'{name}_high'], digits)}"
-    )
+    ends = interval(row[f"{name}_low"], row[f"{name}_high"], digits)
+    return number(row[name], digits) + f"\n{ends}" * (" to " in ends)
 
 
 def _yield(row: Row) -> str:
