@@ -31,9 +31,11 @@ def equalising_times(holograms: int, write_time: float, erase_time: float) -> Fl
 
 def surviving(times: Floats, erase_time: float) -> Floats:
     """Entry s is the share of an amplitude that outlasts the last s exposures."""
-    return np.exp(-np.append(0, np.cumsum(times[::-1])) / erase_time)
+    shares: Floats = np.exp(-np.append(0, np.cumsum(times[::-1])) / erase_time)
+    return shares
 
 
 def amplitudes(times: Floats, write_time: float, erase_time: float) -> Floats:
     """The amplitude of each hologram after all these exposures, as a share of A0."""
-    return -np.expm1(-times / write_time) * surviving(times, erase_time)[-2::-1]
+    shares: Floats = -np.expm1(-times / write_time) * surviving(times, erase_time)[-2::-1]
+    return shares

@@ -51,7 +51,8 @@ class Microring(Optical):
     heater_bits: Annotated[Whole, Field(ge=1, le=24)] | None = None
     """A heater has `2^heater_bits` settings, from resonance to half the spacing."""
     thermal_crosstalk: Annotated[Number, Field(ge=0, le=0.1)] = 0.0
-    """The share of a ring's tuning that reaches each of its neighbours on the bus."""
+    """The share of a ring's tuning that reaches each of its neighbours on the bus, and that
+    calibration has not allowed for."""
     resonance_error: Annotated[Number, Field(ge=0, le=10)] = 0.0
     """The standard deviation, in linewidths, of what trimming leaves of each ring's offset."""
     temperature: Temperature = Temperature()
