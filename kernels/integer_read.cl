@@ -28,7 +28,7 @@ typedef struct {
 } Read;
 
 typedef struct {
-    long8 clipped, hard;
+    double8 clipped, hard;
 } Counts;
 
 // To the nearest, ties to even, for |x| below 2^51.
@@ -54,8 +54,8 @@ INLINE double8 cast(double8 value, double gain, const Word *to, Counts *counts)
     const double low = to->low, high = to->high;
     double8 inside = whole > low ? whole : (double8)low;  // this takes NaN to a harmless code
     inside = inside < high ? inside : (double8)high;
-    counts->clipped -= inside != whole;
-    counts->hard |= !(x * x < 0x1p102);
+    counts->clipped += SET(inside != whole);
+    counts->hard = x * x < 0x1p102 ? counts->hard : (double8)1;
     if (to->overflow == AP_SAT_ZERO)
         return inside == whole ? whole : (double8)0;
     if (to->overflow != AP_WRAP)
@@ -86,7 +86,7 @@ INLINE double8 cast(double8 value, double gain, const Word *to, Counts *counts)
 CAST_ALL(cast_inputs, GIVEN, WORD)
 CAST_ALL(cast_sums, WORD, double)
 
-INLINE long total(long8 n) { return n.s0 + n.s1 + n.s2 + n.s3 + n.s4 + n.s5 + n.s6 + n.s7; }
+INLINE long total(double8 n) { return n.s0 + n.s1 + n.s2 + n.s3 + n.s4 + n.s5 + n.s6 + n.s7; }
 
 INLINE double peak_of(global const GIVEN *x, long n)
 {
@@ -139,7 +139,7 @@ kernel ONE_TILE void read(const Job job, const Read r, global const word *weight
             if (r.by_vector) {
                 const double peak = peak_of(given + t * piece, piece);
                 gains[t] = as_double(as_long(r.input.high / peak) & r.gain_mask);
-                in.hard |= -(long)(peak >= 0x1p500);
+                in.hard += peak >= 0x1p500 ? 1.0 : 0.0;
             }
             const long at = t * piece;
             cast_inputs(given + at, piece, gains[t], &r.input, 1, codes + past + at, &in);
@@ -186,6 +186,6 @@ kernel ONE_TILE void read(const Job job, const Read r, global const word *weight
         tally(counts + 8 * chip, begin == 0 ? total(in.clipped) : 0);
         tally(counts + 8 * chip + 2, overflows);
         tally(counts + 8 * chip + 4, total(back.clipped));
-        tally(counts + 8 * chip + 6, -total(in.hard | back.hard));
+        tally(counts + 8 * chip + 6, total(in.hard + back.hard));
     }
 }

@@ -118,7 +118,9 @@ def device(engine: Engine, weights: Matrix, x: Ints, most: int | None) -> "Runti
         worthwhile = vectors * (rows * columns + _CAST * (rows + columns)) >= _PLAIN_WORTHWHILE
     else:
         worthwhile = vectors * rows * columns >= LEAST_TERMS
-    return engine.runtime(worthwhile) if vectors else None
+    runtime = engine.runtime(worthwhile) if vectors else None
+    # These kernels are built for each design as it is met, which would take an FPGA hours.
+    return None if runtime and runtime.family == "fpga" and engine.name == "auto" else runtime
 
 
 def bound(mac: Mac, weights: Matrix, start: Ints | None) -> int | None:

@@ -20,16 +20,8 @@ def _spelt_out(text: Any) -> str:
 FormatText = Annotated[str, BeforeValidator(_spelt_out)]
 Bits = Annotated[Whole, Field(ge=2, le=32)]
 
-_SCALED = (
-    "bits",
-    "input_bits",
-    "weight_bits",
-    "accumulator_bits",
-    "output_bits",
-    "scales",
-    "unsigned_inputs",
-    "input_percentile",
-)
+_WIDTHS = ("bits", "input_bits", "weight_bits", "accumulator_bits", "output_bits")
+_SCALED = (*_WIDTHS, "scales", "unsigned_inputs", "input_percentile")
 _EXACT = ("input", "weight", "accumulator", "output", "product", "bias", "error")
 
 
