@@ -38,6 +38,7 @@ class RingCore(IntensityCore):
                 f"weight_range: {self.range:g} is out of reach. With this spacing and drop loss, "
                 f"the {rings} rings of {slot.name!r} reach only {reach:.3f}"
             )
+        self._drawn: tuple[float, Floats] | None = None
         super().__init__(design, slot, weights, bias)
 
     def sites(self) -> dict[str, tuple[int, ...]]:
@@ -95,9 +96,10 @@ class RingCore(IntensityCore):
         warming, now = self.design.temperature, self.slot.clock.now_s
         kelvins = warming.offset + warming.drift * (now - self.controller.written_s)
         if warming.noise:
-            keys = self.slot.keys.of("temperature", whole_die=True)
-            draws = random.normal(keys, np.array([[now]]).view(np.uint64), 1)
-            kelvins = kelvins + warming.noise * draws[..., None]
+            if self._drawn is None or self._drawn[0] != now:
+                keys = self.slot.keys.of("temperature", whole_die=True)
+                self._drawn = now, random.normal(keys, np.array([[now]]).view(np.uint64), 1)
+            kelvins = kelvins + warming.noise * self._drawn[1][..., None]
         return kelvins
 
     def _banks(self, cells: Floats, fill: float) -> Floats:
