@@ -69,7 +69,10 @@ def read_table(
             rest = _lines(text)
             first = list(islice(rest, _HEADER_WITHIN))
             found = layout.under_header(first, header) if header else layout.from_numbers(first)
-            lines, rows = _rows(chain(first[found.start :], rest), found)
+            every: Iterator[str] = chain(first, rest)
+            if len(found.columns) == 1:
+                every = _without_gaps(every)
+            lines, rows = _rows(islice(every, found.start, None), found)
     except UnicodeDecodeError:
         raise InputError(f"{file}: this is not UTF-8 text. Save it as CSV UTF-8.") from None
     except OSError as error:
@@ -204,6 +207,14 @@ def _lines(text: TextIO) -> Iterator[str]:
             raise InputError(f"a line is longer than the limit of {LONGEST_LINE:,} characters")
         if "\0" in line or UNIT_SEPARATOR in line:
             raise InputError("it holds control characters, such as NUL. Save it as CSV UTF-8.")
+        yield line
+
+
+def _without_gaps(lines: Iterator[str]) -> Iterator[str]:
+    """In a single column, only its quotation marks tell an empty cell from an empty row."""
+    for number, line in enumerate(lines, 1):
+        if line.strip() == '""':
+            raise InputError(f"line {number}: the cell is empty. Fill it in, or remove the row.")
         yield line
 
 

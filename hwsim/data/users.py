@@ -58,12 +58,6 @@ def read_taps(path: str | PathLike[str]) -> Floats:
         if len(columns) == 2 and len(table) > 1 and _numbers_the_rows(table, columns[0]):
             columns = columns[1:]
         taps = table.numbers(columns)
-        # In a single column, a lost tap looks like an empty row. It would shift all that follow.
-        gaps = np.diff(table.lines) > 1
-        if len(table.columns) == 1 and gaps.any() and not gaps.all():
-            raise table.error(
-                int(gaps.argmax()), 0, "the next line is empty. Fill in its tap, or remove it."
-            )
     if taps.size != max(taps.shape):
         raise InputError(f"{path}: expected one row or one column of taps, not {taps.shape}")
     return taps.ravel()

@@ -33,8 +33,13 @@ class Trained:
 
 
 def train(study: Study, design: Design, repeat: int = 0, engine: str = "auto") -> Trained:
-    """Train in float, aware of the design's hardware if its `training` says so."""
+    """Train in float, aware of the design's hardware if its `training` says so.
+
+    Offline training is always on NumPy. It magnifies rounding, so each engine would otherwise put
+    another network on the chips.
+    """
     aware = design.training == "hardware-aware"
+    engine = engine if aware else "numpy"
     awareness = {"aware_of": design.hardware, **design.awareness} if aware else {}
     try:
         model = _fitted(study, design, repeat, engine=engine, **awareness)
@@ -183,6 +188,3 @@ def one_thread() -> Iterator[None]:
     """BLAS rounds differently with more threads, which also spin and starve an OpenCL CPU."""
     with _libraries().limit(limits=1, user_api="blas"):
         yield
-
-
-_one_thread = one_thread

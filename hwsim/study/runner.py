@@ -42,7 +42,8 @@ def run(
         A new or empty folder, or one that holds this study. By default, `results/` and the name
         of the study's file.
     engine
-        `"numpy"`, `"opencl"`, or `"auto"` to choose call by call.
+        `"numpy"`, `"opencl"`, or `"auto"` to choose call by call. It runs the chips; offline
+        training is on NumPy, so that every engine gets the same network.
     workers
         How many processes share the blocks. No result depends on it.
     scheduler

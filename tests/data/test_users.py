@@ -111,10 +111,10 @@ def test_taps_are_a_column_a_row_or_a_numbered_column(tmp_path, text):
     assert read_taps(tmp_path / "taps.csv").tolist() == [0.5, 2, -1]
 
 
-@pytest.mark.parametrize("text", ["tap\n0.5\n\n2\n1\n", "tap\nabout 0.5\n2\n1\n"])
+@pytest.mark.parametrize("text", ['tap\n""\n2\n1\n', "tap\nabout 0.5\n2\n1\n"])
 def test_a_damaged_tap_is_not_passed_over(tmp_path, text):
     (tmp_path / "taps.csv").write_text(text)
-    with pytest.raises(InputError, match="line 2, column 'tap'"):
+    with pytest.raises(InputError, match=r"taps\.csv: line 2"):
         read_taps(tmp_path / "taps.csv")
 
 
