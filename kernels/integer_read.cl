@@ -129,27 +129,31 @@ kernel ONE_TILE void read(const Job job, const Read r, global const word *weight
         // With instants in the lanes, several inputs are cast beside the workspace and transposed.
         const bool turned = !job.start_by_lane && inputs > 1;
         global word *codes = turned ? space + r.loose : space;
-        const long known = min(history, first) * inputs, past = history * inputs;
-        for (long at = 0; at < past - known; at++)
-            codes[at] = 0;
-        cast_inputs(given - known, known, set[0], &r.input, 1, codes + past - known, &again);
-        const long pieces = r.by_vector ? vectors : 1, piece = vectors * inputs / pieces;
-        for (long t = 0; t < pieces; t++) {
-            gains[t] = set[0];
+        // Where each vector sets its own gain, each gets its own copy of the delay line.
+        const long pieces = r.by_vector ? vectors : 1, fresh = vectors / pieces * inputs;
+        const long past = history * inputs;
+        for (long t = 0; t < pieces; t++, given += fresh, codes += past + fresh) {
+            const long known = min(history, first + t) * inputs;
+            global word *oldest = codes + past - known;
+            for (long at = 0; at < past - known; at++)
+                codes[at] = 0;
             if (r.by_vector) {
-                const double peak = peak_of(given + t * piece, piece);
-                gains[t] = as_double(as_long(r.input.high / peak) & r.gain_mask);
+                const double peak = peak_of(given - known, known + fresh);
+                const double gain = as_double(as_long(r.input.high / peak) & r.gain_mask);
                 in.hard += peak >= 0x1p500 ? 1.0 : 0.0;
+                cast_inputs(given - known, known + fresh, gain, &r.input, 1, oldest, &in);
+                gains[t] = gain;
+            } else {
+                cast_inputs(given - known, known, set[0], &r.input, 1, oldest, &again);
+                cast_inputs(given, fresh, set[0], &r.input, 1, codes + past, &in);
             }
-            const long at = t * piece;
-            cast_inputs(given + at, piece, gains[t], &r.input, 1, codes + past + at, &in);
         }
 
         if (job.start_by_lane) {
             global const word *panel = weights + chip * job.b.chip + begin / PANEL * job.b.place;
             for (long n = 0; n < columns; n += PANEL, panel += job.b.place)
                 for (long m = 0; m < vectors; m += ROWS)
-                    overflows += tile(&job, space + m * inputs, panel, bias + n,
+                    overflows += tile(&job, space + m * job.a.place, panel, bias + n,
                                       min(vectors - m, (long)ROWS), min(columns - n, (long)PANEL),
                                       sums + m * r.pitch + n, r.pitch);
             for (long t = 0; t < vectors; t++, out += r.columns) {
@@ -166,7 +170,7 @@ kernel ONE_TILE void read(const Job job, const Read r, global const word *weight
             // The last panel runs past the signal, into lanes that are thrown away.
             for (long i = 0; i < inputs; i++) {
                 for (long t = 0; turned && t < history + vectors; t++)
-                    space[i * job.b.input + t] = codes[t * inputs + i];
+                    space[i * job.b.input + t] = space[r.loose + t * inputs + i];
                 for (long t = history + vectors; t < job.b.input; t++)
                     space[i * job.b.input + t] = 0;
             }

@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 _CAST = 128  # terms that BLAS adds while NumPy casts one value
 _PLAIN_WORTHWHILE = 1 << 23  # terms: below this, BLAS is done before a kernel has started
 LEAST_TERMS = 1 << 14  # the same for terms that round or overflow
+LEAST_ROWS = 24
 _AT_ONCE = 1 << 16  # terms that are worth forming in one step, rather than row by row
 
 
@@ -117,7 +118,9 @@ def device(engine: Engine, weights: Matrix, x: Ints, most: int | None) -> "Runti
     if most is not None and most <= 1 << FLOAT_BITS:
         worthwhile = vectors * (rows * columns + _CAST * (rows + columns)) >= _PLAIN_WORTHWHILE
     else:
-        worthwhile = vectors * rows * columns >= LEAST_TERMS
+        # NumPy pays for each row, so even one vector gains, once the weights are seen to stay.
+        weights.resident["calls"] = calls = weights.resident.get("calls", 0) + 1
+        worthwhile = vectors * rows * columns >= LEAST_TERMS or (rows >= LEAST_ROWS and calls > 8)
     runtime = engine.runtime(worthwhile) if vectors else None
     # These kernels are built for each design as it is met, which would take an FPGA hours.
     return None if runtime and runtime.family == "fpga" and engine.name == "auto" else runtime

@@ -59,8 +59,6 @@ def fused(
 
     Returns `None` where no device should or can do it, as when `x` is not finite.
     """
-    if scaling.input_gain is None and delays > 1:
-        return None
     launch = weights.resident.get("integer read")
     if not (launch and launch.scaling is scaling and launch.shape == (x.shape, x.dtype, delays)):
         most = bound(mac, weights, scaling.start)

@@ -15,7 +15,7 @@ from hwsim.engines import settle
 from hwsim.engines.dense import delay_line
 from hwsim.engines.engine import Engine
 from hwsim.engines.integer import FLOAT_BITS, Word, tally
-from hwsim.engines.integer_mac import LEAST_TERMS, Mac, accumulate
+from hwsim.engines.integer_mac import LEAST_ROWS, LEAST_TERMS, Mac, accumulate
 from hwsim.engines.integer_read import Scaling, convert, fused
 from hwsim.engines.matrix import Matrix
 from hwsim.fixed.activation import Unit
@@ -63,7 +63,9 @@ class FixedCore(Core):
         self.memory = Memory(slot, register, carrier)
         self._broken_bias: Bools | None = None
         terms = len(slot.chips) * max(slot.rows, slot.columns)
-        self._least_fused = 0 if slot.engine.name == "opencl" else LEAST_TERMS // terms
+        narrow = design.accumulator or design.product or design.accumulator_bits
+        always = slot.engine.name == "opencl" or (narrow and slot.rows >= LEAST_ROWS)
+        self._least_fused = 0 if always else LEAST_TERMS // terms
 
     @abstractmethod
     def scaling(self, back: bool = False) -> Scaling:

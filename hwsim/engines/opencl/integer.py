@@ -91,8 +91,8 @@ class Layout:
     ) -> bytes:
         """The kernels' `Job`.
 
-        `chip_steps` are those of the signal, the weights and the start. With instants in the
-        lanes, `pitch` is the step from one input of the signal to the next.
+        `chip_steps` are those of the signal, the weights and the start. `pitch` is the signal's
+        step from one vector to the next or, with instants in the lanes, from one input to the next.
         """
         (_, time, inputs), (signal, held, start) = x.shape, chip_steps
         rows, history, panel = inputs * delays, delays - 1, self.panel
@@ -102,7 +102,7 @@ class Layout:
             strides = (held, rows, inputs, 1, 0, signal, panel, -1, pitch, history)
         else:
             size = time, columns
-            strides = (signal, inputs, -inputs, 1, history * inputs)
+            strides = (signal, pitch, -inputs, 1, history * inputs)
             strides += (held, rows * panel, inputs * panel, panel, 0)
         casts = (0,) * 21 if self.exact else _casts(self.mac)
         return struct.pack(

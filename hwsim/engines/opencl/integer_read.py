@@ -52,9 +52,11 @@ class Launch:
         if not self.possible:
             return
 
-        run, part = _jobs(layout, chips, time, inputs, columns, history)
+        # Vectors that set their own gains cannot share the codes of their history.
+        width, shared = (inputs * delays, 0) if by_vector else (inputs, history)
+        run, part = _jobs(layout, chips, time, width, columns, shared)
         pitch = up(run if layout.along_time else part, layout.panel)
-        loose = up((history + run) * inputs, 32)
+        loose = up((shared + run) * width, 32)
         sums = loose + up((history + run) * max(inputs, columns), 32) * layout.along_time
         space = sums + up(pitch * (columns if layout.along_time else run), 32)
         self._room = runtime.compute_units * space * layout.size
@@ -63,8 +65,9 @@ class Launch:
         gains = by_vector, -1 << 52 if scaling.shifts_only else -1
         words = *_word(mac.x), *_word(output)
         (held, held_chip), start = layout.weights(weights), layout.start(start, columns)
+        steps = 0, held_chip, per_chip(start)
         self._fixed = (
-            layout.job(x, columns, delays, (0, held_chip, per_chip(start)), history + run),
+            layout.job(x, columns, delays, steps, history + run if layout.along_time else width),
             struct.pack("21q", *plan, space, loose, sums, pitch, *gains, *words),
             held,
             runtime.upload(start),
