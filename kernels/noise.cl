@@ -3,7 +3,7 @@
 // The logarithm, sine and cosine are series written out here. They stay in vector registers, are
 // good to float32 rounding on the short ranges that they need, and are alike on every device.
 
-#define MIX(rotation) a += b, b = (b << rotation | b >> (32 - rotation)) ^ a
+#define MIX(rotation) a += b, b = rotate(b, (uintv)(rotation)) ^ a
 
 typedef struct {
     uintv a, b;

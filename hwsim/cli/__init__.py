@@ -23,6 +23,7 @@ COMMANDS = {
     "schema": "schema",
     "devices": "devices",
     "bench": "bench",
+    "kernels": "kernels",
 }
 """Each command, in the order of the help, with its module."""
 

@@ -14,11 +14,11 @@ def normal(draws: int) -> bool:
     return draws >= 20_000
 
 
-def product(weights: Shape, x: Shape) -> bool:
+def product(weights: Shape, x: Shape, accelerated: bool = False) -> bool:
     return False
 
 
-def fir(taps: Shape, signal: Shape) -> bool:
+def fir(taps: Shape, signal: Shape, accelerated: bool = False) -> bool:
     return max(taps[0], signal[0]) * signal[1] * taps[1] >= 200_000
 
 

@@ -4,6 +4,7 @@ A case is a function of an `Engine` that raises `Mismatch`. Inputs are seeded, s
 gives one device the same work.
 """
 
+import itertools
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
@@ -11,10 +12,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hwsim.arrays import Floats
-from hwsim.engines import dense, random, read
+from hwsim.engines import dense, fixed_cases, random, read
+from hwsim.engines.agreement import Mismatch, agree, same_counts
 from hwsim.engines.engine import Engine
+from hwsim.engines.integer import Overflow, Rounding
 from hwsim.engines.matrix import Matrix
 from hwsim.engines.specimens import FEATURES, specimen
+from hwsim.errors import InputError
 
 Case = Callable[[Engine], None]
 
@@ -36,10 +40,6 @@ FILTERS = {
 }
 
 
-class Mismatch(Exception):
-    """A kernel disagrees with its definition."""
-
-
 class Outcome(NamedTuple):
     case: str
     problem: str
@@ -58,7 +58,7 @@ def check(device: int | str | None = None) -> Iterator[Outcome]:
     for name, case in cases(runtime.fp64).items():
         try:
             case(engine)
-        except (Mismatch, BuildError, cl.Error) as error:
+        except (Mismatch, BuildError, cl.Error, InputError) as error:
             yield Outcome(name, str(error))
         else:
             yield Outcome(name, "")
@@ -77,31 +77,12 @@ def cases(fp64: bool = True) -> dict[str, Case]:
         for name in FEATURES:
             if name != "everything":
                 found[f"{dtype} read, {name}"] = partial(_read, dtype, SHAPES["odd"], name)
+    for name, shape in SHAPES.items():
+        found[f"fixed point, exact, {name}"] = partial(fixed_cases.exact, shape)
+    for rounding, overflow in itertools.product(Rounding, Overflow):
+        name = f"fixed point, {rounding.name}, {overflow.name}"
+        found[name] = partial(fixed_cases.narrow, rounding, overflow)
     return found
-
-
-def agree(found: Any, wanted: Any, tolerance: float, what: str, rounded: bool = False) -> None:
-    """Compare to `tolerance` of the largest value.
-
-    Where values are `rounded` to codes or photons, one vector in fifty may be a step away.
-    """
-    if (found.shape, found.dtype) != (wanted.shape, wanted.dtype):
-        raise Mismatch(f"{what}: {found.dtype}{found.shape}, not {wanted.dtype}{wanted.shape}")
-    finite = np.isfinite(wanted)
-    if (np.isfinite(found) != finite).any():
-        raise Mismatch(f"{what}: other values are finite than should be")
-    found, wanted = np.where(finite, found, 0), np.where(finite, wanted, 0)
-    errors = np.abs(found - wanted).max(axis=-1, initial=0) / np.abs(wanted).max(initial=1e-30)
-    wrong = np.count_nonzero(errors > tolerance)
-    if wrong > (errors.size // 50 if rounded else 0) or errors.max(initial=0) > 0.1:
-        raise Mismatch(
-            f"{what}: {wrong} of {errors.size} rows are off, by up to {errors.max():.2g}"
-        )
-
-
-def _same_counts(found: Any, wanted: Any, what: str) -> None:
-    if np.any(found != wanted):
-        raise Mismatch(f"{what}: counted {found}, not {wanted}")
 
 
 def _tolerance(dtype: str) -> float:
@@ -174,7 +155,7 @@ def _outer(dtype: str, shape: tuple[int, ...], engine: Engine) -> None:
                 engine.outer(found, x, d, 0.05, *option),
                 dense.outer(wanted, x, d, 0.05, *option),
             )
-            _same_counts(*counts, "clipped weights")
+            same_counts(*counts, "clipped weights")
             # The product sees the weights on the device, without the host asking for them.
             agree(engine.product(found, x), x @ wanted.host, 10 * _tolerance(dtype), "product")
         agree(found.host, wanted.host, _tolerance(dtype), "weights")
@@ -201,4 +182,4 @@ def _read(dtype: str, shape: tuple[int, ...], feature: str, engine: Engine) -> N
         agree(found.values, wanted.values, tolerance, "readings", rounded)
         if feature != "not finite":
             for name in found._fields[1:]:
-                _same_counts(getattr(found, name), getattr(wanted, name), name)
+                same_counts(getattr(found, name), getattr(wanted, name), name)

@@ -1,15 +1,18 @@
 """The noise-free float primitives in NumPy: product, FIR filter and outer-product update."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from hwsim.arrays import Bools, Count, Floats
+from hwsim.engines import spectral
 from hwsim.engines.matrix import Matrix
 
 _CHUNK = 1 << 18  # values at a time, which keeps temporaries in cache
 LEAST_VECTORS = 64  # fewer would starve the matrix product
+_LONG_LINE = 64  # samples from which one call for each chip beats forming the delay line
 
 
 def delay_line(signal: Floats, delays: int, begin: int = 0, end: int | None = None) -> Floats:
@@ -30,6 +33,25 @@ def delay_line(signal: Floats, delays: int, begin: int = 0, end: int | None = No
     return np.ascontiguousarray(windows).reshape(chips, end - begin, delays * n)
 
 
+class DelayLine(np.ndarray[Any, Any]):
+    """What a delay line holds once it is full, as a view that remembers the signal.
+
+    An engine may filter that signal, and never read the vectors. Derived arrays remember nothing.
+    """
+
+    signal: Floats | None = None
+    delays = 1
+
+    @classmethod
+    def over(cls, signal: Floats, delays: int) -> "DelayLine":
+        """`delay_line(signal, delays)[:, delays - 1:]`, for at least `delays` samples."""
+        chips, _, n = signal.shape
+        newest_first = np.ascontiguousarray(signal[:, ::-1]).reshape(chips, -1)
+        line = sliding_window_view(newest_first, delays * n, axis=1)[:, ::-n].view(cls)
+        line.signal, line.delays = signal, delays
+        return line
+
+
 def batches(x: Floats, delays: int, values_per_vector: int) -> Iterator[tuple[int, Floats]]:
     """Cut the vectors that `x` feeds an array into cache-sized runs: (first vector, run)."""
     step = max(LEAST_VECTORS, _CHUNK // values_per_vector)
@@ -39,8 +61,16 @@ def batches(x: Floats, delays: int, values_per_vector: int) -> Iterator[tuple[in
 
 def fir(taps: Floats, signal: Floats, delays: int) -> Floats:
     """`delay_line(signal) @ taps`, where `taps` is (chips or 1, delays * inputs, outputs)."""
-    chips = max(len(taps), len(signal))
-    out = np.empty((chips, signal.shape[1], taps.shape[2]), taps.dtype)
+    chips, time = max(len(taps), len(signal)), signal.shape[1]
+    # A transform would spread one infinity over a whole block.
+    if spectral.suits(delays, time) and np.isfinite(signal).all():
+        return spectral.fir(taps, signal, delays)
+    out = np.empty((chips, time, taps.shape[2]), taps.dtype)
+    if taps.shape[1:] == (delays, 1) and time >= _LONG_LINE:
+        for chip in range(chips):
+            line, own = signal[chip % len(signal), :, 0], taps[chip % len(taps), :, 0]
+            out[chip, :, 0] = np.convolve(line, own)[:time]
+        return out
     for begin, run in batches(signal, delays, len(signal) * taps.shape[1]):
         np.matmul(run, taps, out=out[:, begin : begin + run.shape[1]])
     return out

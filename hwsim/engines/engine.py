@@ -1,9 +1,13 @@
 """Choose, call by call, whether NumPy or an OpenCL kernel runs a primitive."""
 
+import logging
 import os
+from contextlib import AbstractContextManager
 from functools import cache
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
+
+import numpy as np
 
 from hwsim.arrays import Bools, Count, Floats, Ints
 from hwsim.engines import choice, dense, random, read
@@ -13,7 +17,7 @@ from hwsim.engines.tile import Reading, Tiles
 from hwsim.errors import InputError, unknown
 
 if TYPE_CHECKING:
-    from hwsim.engines.opencl.runtime import Runtime
+    from hwsim.engines.opencl.runtime import Launch, Runtime
 
 NAMES = ("auto", "numpy", "opencl")
 
@@ -28,7 +32,8 @@ class Engine:
             raise InputError(f"the 'numpy' engine uses no device, so it cannot use {device!r}")
         self.name = name
         self.wanted = (os.environ.get("HWSIM_DEVICE") or None) if device is None else device
-        self.runtime(self.wanted is not None)  # a device that was asked for must work
+        runtime = self.runtime(self.wanted is not None)  # a device that was asked for must work
+        self._accelerated = runtime is not None and not runtime.cpu
 
     def runtime(self, worthwhile: bool) -> "Runtime | None":
         """The device to run a call on, or None for NumPy. Only "auto" heeds `worthwhile`."""
@@ -56,19 +61,19 @@ class Engine:
 
     def product(self, weights: Matrix, x: Floats, transposed: bool = False) -> Floats:
         """`x @ W` or `x @ W.T`, where `x` has the weights' type."""
-        done = self._on_device(
-            choice.product(weights.shape, x.shape), "product", weights, x, transposed
-        )
-        return (
-            x @ (weights.host.swapaxes(1, 2) if transposed else weights.host)
-            if done is None
-            else done
-        )
+        if isinstance(x, dense.DelayLine) and x.signal is not None and not transposed:
+            return self.fir(weights, x.signal, x.delays)[:, x.delays - 1 :]
+        worth = choice.product(weights.shape, x.shape, self._accelerated)
+        done = self._on_device(worth, "product", weights, x, transposed, x=x)
+        if done is None:
+            return x @ (weights.host.swapaxes(1, 2) if transposed else weights.host)
+        return cast(Floats, done)
 
     def fir(self, taps: Matrix, signal: Floats, delays: int) -> Floats:
         """See `dense.fir`."""
-        done = self._on_device(choice.fir(taps.shape, signal.shape), "fir", taps, signal, delays)
-        return dense.fir(taps.host, signal, delays) if done is None else done
+        worth = choice.fir(taps.shape, signal.shape, self._accelerated)
+        done = self._on_device(worth, "fir", taps, signal, delays, x=signal)
+        return dense.fir(taps.host, np.asarray(signal), delays) if done is None else done
 
     def outer(
         self,
@@ -103,8 +108,8 @@ class Engine:
     ) -> Reading:
         """See `read.read`."""
         worth = choice.read(tiles, x.shape, len(stream.keys))
-        done = self._on_device(worth, "read", tiles, x, stream, first, delays)
-        return read.read(tiles, x, stream, first, delays) if done is None else done
+        done = self._on_device(worth, "read", tiles, x, stream, first, delays, x=x)
+        return read.read(tiles, np.asarray(x), stream, first, delays) if done is None else done
 
     def settle(self, weights: Matrix, bias: Floats | None, state: Floats, visits: Visits) -> Any:
         """`settle.sweep` on the columns of `state @ W + bias`, or None if the work is NumPy's."""
@@ -127,9 +132,18 @@ class Engine:
         arguments = tiles, state, visits, tie, stream, first
         return self._on_device(worthwhile(visits), "settle_read", *arguments)
 
-    def _on_device(self, worthwhile: bool, primitive: str, *args: Any) -> Any:
+    def profile(self) -> "AbstractContextManager[list[Launch]]":
+        """Collect the kernels that this thread starts inside a `with` block, with their times."""
+        from hwsim.engines.opencl.runtime import profile
+
+        return profile()
+
+    def _on_device(self, worthwhile: bool, primitive: str, *args: Any, x: Any = None) -> Any:
         """The result of a primitive's kernel, or None if the work is NumPy's."""
-        runtime = self.runtime(worthwhile)
+        if x is None or isinstance(x, np.ndarray):
+            runtime = self.runtime(worthwhile) if worthwhile or self.name == "opencl" else None
+        else:
+            runtime = x.runtime if x.size else None  # a signal on the user's own queue
         if runtime is None:
             return None
         try:
@@ -137,7 +151,13 @@ class Engine:
         except choice.Unfit as error:
             if self.name == "opencl":
                 raise InputError(f"{error}. engine='auto' would give it to NumPy.") from None
+            _announce(str(error))
             return None
+
+
+@cache
+def _announce(limit: str) -> None:
+    logging.getLogger("hwsim").warning("hwsim is giving work to NumPy: %s.", limit)
 
 
 @cache

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from hwsim.arrays import Floats, Ints
 from hwsim.errors import InputError
 from hwsim.substrate import checks, periphery, settling
+from hwsim.substrate.direct import on_device
 from hwsim.substrate.layer import Layer
 from hwsim.substrate.ranges import Ranges
 from hwsim.substrate.thresholds import Curve
@@ -25,13 +26,20 @@ class Array(Layer):
         return self.core.slot.rows, self.core.slot.columns
 
     def forward(self, x: ArrayLike, activation: str | Curve | None = None) -> Floats:
-        """`x @ W + bias`, then a threshold function, given by name or as a callable."""
+        """`x @ W + bias`, then a threshold function, given by name or as a callable.
+
+        Here and in `backward`, a PyOpenCL array gives a PyOpenCL array on the same queue.
+        """
+        if hasattr(x, "base_data"):
+            return on_device(self, x, "x", self.core.slot.rows, self.core.forward, activation)
         signal, axes = checks.signal(x, "x", self.core.slot.rows, self._chips)
         y: Floats = self._result(self._activate(activation, self.core.forward(signal)), axes)
         return y
 
     def backward(self, d: ArrayLike) -> Floats:
         """`d @ W.T`, through the same cells."""
+        if hasattr(d, "base_data"):
+            return on_device(self, d, "d", self.core.slot.columns, self.core.backward, None)
         signal, axes = checks.signal(d, "d", self.core.slot.columns, self._chips)
         y: Floats = self._result(self.core.backward(signal), axes)
         return y

@@ -3,6 +3,7 @@
 import logging
 import os
 import threading
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache
 from importlib import metadata
@@ -18,6 +19,9 @@ HOW_TO_GET_ONE = (
     'Get one with `pip install "hwsim[cpu]"` on x86-64 Linux, '
     "or install PoCL or your GPU's driver."
 )
+
+SUBSTITUTE: ContextVar[Runtime | None] = ContextVar("substitute", default=None)
+"""A runtime that takes the place of every device, while kernels are being exported."""
 
 _LOG = logging.getLogger("hwsim")
 _LOCK = threading.Lock()
@@ -54,10 +58,33 @@ def choose(wanted: int | str | None = None) -> Runtime | None:
     """
     if _owner() == os.getpid():
         with _LOCK:
-            return _choose(wanted)
+            return SUBSTITUTE.get() or _choose(wanted)
     if wanted is not None:
         raise InputError(f"device {wanted!r} cannot be used: {absence()}")
     return None
+
+
+def runtime_on(queue: cl.CommandQueue, wanted: int | str | None) -> Runtime:
+    """A runtime on a user's own queue, which must be on the device that was `wanted`, if any."""
+    named = None if wanted is None else choose(wanted)
+    if named is not None and named.device != queue.device:
+        raise InputError(
+            f"the array is on {label_of(queue.device)}, but the chips use {named.name}"
+        )
+    runtime = Runtime(queue.device, named and named.family, queue)
+    if reason := probe(runtime):
+        raise InputError(f"{runtime.name} failed its test kernel: {reason}")
+    return runtime
+
+
+def probe(runtime: Runtime) -> str:
+    """Why the device fails the test kernel, or nothing if it passes."""
+    x, y = np.arange(64, dtype=np.float32), np.zeros(64, np.float32)
+    try:
+        runtime.launch(runtime.kernel(("probe.cl",), "probe"), x.shape, x, Out(y))
+    except (cl.Error, BuildError, InputError) as error:
+        return str(error)
+    return "" if np.allclose(y, 3 * x) else "it gave wrong values"
 
 
 def absence() -> str:
@@ -130,13 +157,11 @@ def _describe(index: int, device: cl.Device) -> Device:
 @cache
 def _open(index: int, family: str) -> tuple[Runtime | None, str]:
     """The device's runtime if it passes the test kernel, or else the reason."""
-    x, y = np.arange(64, dtype=np.float32), np.zeros(64, np.float32)
     try:
         runtime = Runtime(_devices()[index], family)
-        runtime.launch(runtime.kernel(("probe.cl",), "probe"), x.shape, x, Out(y))
-    except (cl.Error, BuildError, InputError) as error:
+    except cl.Error as error:
         return None, str(error)
-    return (runtime, "") if np.allclose(y, 3 * x) else (None, "it gave wrong values")
+    return (None, reason) if (reason := probe(runtime)) else (runtime, "")
 
 
 @cache

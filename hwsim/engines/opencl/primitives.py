@@ -10,9 +10,9 @@ from hwsim.engines.choice import Unfit
 from hwsim.engines.matrix import Matrix
 from hwsim.engines.opencl.elementwise import counts_of, normal, outer, resident, share
 from hwsim.engines.opencl.plan import Call, Plan, dense_plan, read_plan, step_of
-from hwsim.engines.opencl.runtime import Runtime, empty
+from hwsim.engines.opencl.runtime import Runtime
 from hwsim.engines.opencl.settle import settle, settle_read
-from hwsim.engines.opencl.transfer import feed
+from hwsim.engines.opencl.transfer import feed, result_for
 from hwsim.engines.random import Stream
 from hwsim.engines.tile import Reading, Tiles
 
@@ -35,7 +35,7 @@ def _dense(
 ) -> Floats:
     dtype = weights.dtype
     x = x.astype(dtype, copy=False)
-    y = empty((max(len(x), weights.shape[0]), x.shape[1], plan.columns), dtype)
+    y = result_for(x, max(len(x), weights.shape[0]), plan.columns)
     call = Call(matrix_step=step_of(weights.shape))
     for chips in _populations(runtime, plan, y, weights.shape[0], plan.rows * plan.columns):
         held = resident(runtime, weights) if chips is None else runtime.bind(weights.host[chips])
@@ -57,13 +57,14 @@ def read(
     stored = max(len(array) for array in arrays if array is not None)
     x = x.astype(table.dtype, copy=False)
     population = max(stored, len(x), len(stream.keys) if tiles.noisy else 1)
-    y = empty((population, x.shape[1], plan.columns), x.dtype)
+    y = result_for(x, population, plan.columns)
 
     # For each chip: its key, the number of its first vector, and the four counts of a `Reading`.
     ledger = np.zeros((population, 6), np.uint64)
     if tiles.noisy:
         ledger[:, :1], ledger[:, 1] = np.ascontiguousarray(stream.keys).view(np.uint64), first
-    call = Call(0, 0, 0, 0, 0, 0, 0, *(0 if a is None else step_of(a.shape) for a in arrays))
+    matrix, variance, power, step = (0 if a is None else step_of(a.shape) for a in arrays)
+    call = Call(matrix_step=matrix, variance_step=variance, power_step=power, table_step=step)
     each = max(plan.rows * plan.columns, table.shape[1])
     for chips in _populations(runtime, plan, y, stored, each):
         held: Sequence[Any] | None = tiles.resident.get(runtime) if chips is None else None
@@ -93,4 +94,6 @@ def _populations(
     if y.size and stored <= step:
         yield None
     elif y.size:
+        if not isinstance(y, np.ndarray):
+            runtime.require(stored * each * y.itemsize)  # a user's array is not split
         yield from (slice(chip, chip + step) for chip in range(0, stored, step))

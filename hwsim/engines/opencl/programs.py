@@ -1,4 +1,4 @@
-"""Turn the files in `kernels/` into programs: from a user's binaries, the cache, or the compiler."""
+"""Programs from the files in `kernels/`: out of a user's binaries, the cache, or the compiler."""
 
 import hashlib
 import os

@@ -3,7 +3,8 @@
 import ctypes
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cached_property
 from math import prod
@@ -20,14 +21,11 @@ from hwsim.engines.opencl.cpu import CPU
 from hwsim.engines.opencl.family import Family
 from hwsim.engines.opencl.fpga import FPGA
 from hwsim.engines.opencl.gpu import GPU
+from hwsim.errors import InputError
 
 FAMILIES: dict[str, Callable[["Runtime"], Family]] = {"cpu": CPU, "gpu": GPU, "fpga": FPGA}
 
-WATCHERS: ContextVar[tuple[Callable[[str, cl.Event], None], ...]] = ContextVar(
-    "watchers", default=()
-)
-"""Each is told the name and the event of every kernel that this thread starts."""
-
+_PROFILES: ContextVar[tuple[list["Launch"], ...]] = ContextVar("profiles", default=())
 _ALIGNMENT = 128  # bytes: the widest OpenCL type, and what CPU runtimes need to share memory
 
 
@@ -37,6 +35,33 @@ class Out(NamedTuple):
     array: NDArray[Any]
     keep: bool = False
     """Whether the kernel needs the array's present contents."""
+
+
+class Launch(NamedTuple):
+    """One run of a kernel."""
+
+    kernel: str
+    event: cl.Event
+
+    @property
+    def seconds(self) -> float:
+        """The time on the device. Asking waits for the kernel to end."""
+        self.event.wait()
+        try:
+            return 1e-9 * (self.event.profile.end - self.event.profile.start)
+        except cl.Error:
+            raise InputError("the queue keeps no times: make it with PROFILING_ENABLE") from None
+
+
+@contextmanager
+def profile() -> Iterator[list[Launch]]:
+    """Collect the kernels that this thread starts inside the block, on any device."""
+    launches: list[Launch] = []
+    token = _PROFILES.set((*_PROFILES.get(), launches))
+    try:
+        yield launches
+    finally:
+        _PROFILES.reset(token)
 
 
 def empty(shape: Sequence[int], dtype: DTypeLike) -> NDArray[Any]:
@@ -150,6 +175,7 @@ class Runtime:
         Intel's runtime copies memory that is not aligned, which costs as much as a product. So the
         buffer begins up to 127 bytes early, on the same page, and kernels skip that much.
         """
+        array = np.asarray(array)
         if not (array.flags.c_contiguous and array.flags.aligned):
             array = array.copy()
         address = array.__array_interface__["data"][0]
@@ -164,7 +190,7 @@ class Runtime:
         if size > self.max_allocation:
             raise Unfit(
                 f"{self.name} allows {self.max_allocation:,} bytes in one buffer, "
-                f"and one chip's share of this work needs {size:,}"
+                f"and this work needs {size:,}"
             )
 
     def allocate(self, size: int) -> cl.Buffer:
@@ -222,13 +248,15 @@ class Runtime:
         event = cl.enqueue_nd_range_kernel(
             self.queue, kernel, tuple(size), None if local is None else tuple(local)
         )
-        for watcher in WATCHERS.get():
-            watcher(kernel.function_name, event)
+        for launches in _PROFILES.get():
+            launches.append(Launch(kernel.function_name, event))
 
     def bind(self, arg: Any) -> Any:
         """A buffer for an array or an `Out`. A CPU device works on the array's own memory."""
         flags = cl.mem_flags
         place = flags.USE_HOST_PTR if self._in_place else flags.COPY_HOST_PTR
+        if getattr(arg, "ndim", 0):
+            arg = np.asarray(arg)
         if isinstance(arg, np.ndarray):
             array = arg if arg.flags.c_contiguous and arg.flags.aligned else arg.copy()
             return cl.Buffer(self.context, flags.READ_ONLY | place, hostbuf=array)

@@ -8,7 +8,8 @@ import pyopencl as cl
 
 from hwsim.arrays import Floats
 from hwsim.engines.opencl.plan import Call, step_of
-from hwsim.engines.opencl.runtime import Out, Runtime
+from hwsim.engines.opencl.runtime import Out, Runtime, empty
+from hwsim.engines.opencl.signal import DeviceSignal
 
 OVERLAP_BYTES = 16 << 20
 """The size of a piece on a device with its own memory. One is computed while others travel."""
@@ -17,8 +18,21 @@ Start = Callable[[Call, Any, Any], None]
 """Enqueues the kernels, given the call and the buffers of x and y."""
 
 
-def feed(runtime: Runtime, start: Start, call: Call, x: Floats, y: Floats, history: int) -> None:
+def result_for(x: Any, chips: int, columns: int) -> Any:
+    """An empty result, where `x` is and of its type."""
+    shape = (chips, x.shape[1], columns)
+    if isinstance(x, DeviceSignal):
+        return DeviceSignal.empty(x.runtime, shape, x.dtype)
+    return empty(shape, x.dtype)
+
+
+def feed(runtime: Runtime, start: Start, call: Call, x: Any, y: Any, history: int) -> None:
     """Fill `y` from `x`. A vector depends on `history` samples before its own."""
+    if isinstance(x, DeviceSignal) and isinstance(y, DeviceSignal):
+        sizes = {"chips": len(y), "vectors": y.shape[1], "x_step": step_of(x.shape)}
+        with runtime.lock:
+            start(call._replace(x_start=x.start, **sizes), x.buffer, y.buffer)
+        return
     travelling: deque[list[Any]] = deque()
     try:
         for chips, begin, end in _pieces(runtime, x, y, history):
