@@ -105,7 +105,7 @@ def evaluate(
         extrapolated[None],
         tuple(np.stack([one.influence for one in ages]) for ages in by_metric),
         tuple(ages[0].cases for ages in by_metric),
-        tuple(int(max(one.support for one in ages)) for ages in by_metric),
+        tuple(int(np.bitwise_or.reduce([one.support for one in ages])) for ages in by_metric),
         events,
         _response(task, model) if chips[0] == 0 and hasattr(task, "response") else None,
     )

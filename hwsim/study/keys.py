@@ -19,6 +19,7 @@ MOST_REPEATS = 1000
 MOST_DESIGNS = 2000
 MOST_MEASUREMENTS = 50_000_000
 LONGEST_NAME = 200
+USUAL_PRESETS = ("float32", "int8", "pcm", "free-space")
 
 
 def check_version(version: object) -> None:
@@ -171,8 +172,11 @@ class StudyFile(Description):
     """The network."""
     data: Data | None = None
     """The data."""
-    hardware: Annotated[dict[Name, dict[str, Any]], Field(min_length=1)]
-    """The designs by name. Each holds hardware keys, and may hold `model` keys and a `sweep`."""
+    hardware: dict[Name, dict[str, Any]] = Field(
+        default_factory=lambda: {name: {"preset": name} for name in USUAL_PRESETS}, min_length=1
+    )
+    """The designs by name. Each holds hardware keys, and may hold `model` keys and a `sweep`.
+    By default, the presets `float32`, `int8`, `pcm` and `free-space`."""
 
     @field_validator("ages", "metrics", mode="before")
     @classmethod

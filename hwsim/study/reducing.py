@@ -35,14 +35,21 @@ def reduce(scores: Floats, metric: Metric, chips: int, ordered: bool) -> Reduced
         sound = ~failed & np.isfinite(slopes) & np.isfinite(means)
         scores = scores[sound]
         pull = ((scores - means[sound, None]) * slopes[sound, None]).sum(axis=0) / cases
-    if finish is not None or (scores < 0).any():
-        support = Support.ANY
-    elif ((scores == 0) | (scores == 1)).all():
-        support = Support.PASS_OR_FAIL
-    else:
-        support = Support.NOT_NEGATIVE
+    support = _support(scores, metric)
     values = np.where(failed, metric.failed, values)
     return Reduced(values, failed, statistics.grouped(pull, ordered), cases, support)
+
+
+def _support(scores: Floats, metric: Metric) -> Support:
+    """A metric that ends at 0 or ±1 and whose scores never pass 1 is taken to be a share."""
+    if metric.finish is not None:
+        return Support.ANY
+    seen = {
+        Support.FRACTIONS: ((scores != 0) & (scores != 1)).any(),
+        Support.NEGATIVE: (scores < 0).any(),
+        Support.ABOVE_ONE: (scores > 1).any() or metric.failed not in (-1, 0, 1),
+    }
+    return Support(sum(flag for flag, found in seen.items() if found))
 
 
 def tally(counts: list[Events], chips: int) -> tuple[Events, Bools]:

@@ -44,7 +44,7 @@ def schema() -> Schema:
         "$schema": "http://json-schema.org/draft-07/schema#",
         "title": "hwsim study",
         **study,
-        "required": ["model", "hardware"],
+        "required": ["model"],
         "definitions": {"model": model},
     }
 

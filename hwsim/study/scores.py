@@ -62,7 +62,7 @@ class Scores:
             np.concatenate([part.extrapolated for part in parts], axis),
             tuple(np.sum([part.influence[m] for part in parts], axis=0) for m in each_metric),
             parts[0].cases,
-            tuple(max(part.support[m] for part in parts) for m in each_metric),
+            tuple(np.bitwise_or.reduce([part.support for part in parts]).tolist()),
             events,
             parts[0].response,
         )

@@ -7,7 +7,7 @@ their half-widths in quadrature on each side (Zou and Donner, Statist. Med. 27, 
 
 import math
 from dataclasses import dataclass
-from enum import IntEnum
+from enum import IntFlag
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -35,12 +35,14 @@ class Interval(NamedTuple):
 UNKNOWN = Interval(math.nan, math.nan)
 
 
-class Support(IntEnum):
-    """The values that the score of one test case takes."""
+class Support(IntFlag):
+    """The values that the score of one test case takes, besides 0 and 1."""
 
     PASS_OR_FAIL = 0
-    NOT_NEGATIVE = 1
-    ANY = 2
+    FRACTIONS = 1
+    NEGATIVE = 2
+    ABOVE_ONE = 4
+    ANY = 7
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,8 +92,8 @@ def estimate(sample: Sample) -> Estimate:
         return Estimate(mean, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN)
     chips, training = (_margin(sample.values.mean(axis=axis)) for axis in (0, 1))
     parts = [_around(mean, chips), _test_set(mean, sample), _around(mean, training)]
-    lowest = -math.inf if sample.support == Support.ANY else 0.0
-    highest = 1.0 if sample.support == Support.PASS_OR_FAIL else math.inf
+    lowest = -math.inf if Support.NEGATIVE in sample.support else 0.0
+    highest = math.inf if Support.ABOVE_ONE in sample.support else 1.0
     intervals = np.clip([_whole(mean, *parts), *parts], min(lowest, mean), max(highest, mean))
     return Estimate(mean, *(Interval(*ends) for ends in intervals.tolist()))
 
@@ -199,7 +201,7 @@ def _test_set(mean: float, sample: Sample) -> Interval:
         low, high = ((centre + sign * t * root) / (1 + t**2 / n) for sign in (-1, 1))
         return Interval(min(low, mean), max(high, mean))
     margin = _margin(pulls)
-    if sample.support == Support.NOT_NEGATIVE and mean > 0:
+    if Support.ABOVE_ONE in sample.support and Support.NEGATIVE not in sample.support and mean > 0:
         # Errors are skewed, and are nearer to normal on a logarithmic scale.
         factor = math.exp(min(margin / mean, 50))
         return Interval(mean / factor, mean * factor)

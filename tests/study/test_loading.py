@@ -50,6 +50,11 @@ def test_designs_with_the_same_model_share_its_training(study_file):
     assert a.recipe is b.recipe is not c.recipe
 
 
+def test_a_paradigm_alone_is_a_study_of_four_technologies(study_file):
+    kinds = [design.hardware.kind for design in load(study_file(HOPFIELD)).designs]
+    assert kinds == ["digital", "fixed", "analog", "free-space"]
+
+
 def test_ages_are_put_in_order(study_file):
     assert load(study_file('ages = ["1 day", 0, "1 min"]\n' + PCM)).ages_s == (0, 60, 86400)
 
@@ -84,7 +89,7 @@ def test_files_in_hardware_keys_are_relative_to_the_study_and_known_by_content(s
         ("target = { max = 0.9 }\n" + PCM, "target: higher accuracy is better"),
         ("target = { min = 0.9, yeild = 0.9 }\n" + PCM, "target: .*Did you mean 'yield'"),
         ("target = { min = 0.9, yield = 95 }\n" + PCM, "target.yield: .*less than 1"),
-        ("chips = 3\n", "hardware: this is required"),
+        ("hardware = {}\n", "hardware: .*at least 1"),
         ('[hardware]\npreset = "pcm"\n', "hardware.preset: expected a table"),
         (PCM + "chips = 5\n", "hardware.memory: .*'chips'"),
         (PCM + 'cell.g_max = "3 V"\n', "hardware.memory: cell.*g_max: wrong unit"),

@@ -97,6 +97,12 @@ def test_pairing_follows_mcnemars_test_where_separate_intervals_overlap(disagree
     assert estimate(a).whole.low < estimate(b).whole.high
 
 
+def test_the_interval_of_a_share_stops_at_1_and_that_of_an_error_does_not():
+    scores = np.tile([0.2, *[1] * 19], (3, 1))
+    assert estimate(sample(scores)).whole.high == 1
+    assert estimate(sample(scores, ERROR)).whole.high > 1
+
+
 def test_a_failed_chip_stays_in_the_mean():
     scores = np.ones((4, 10))
     scores[0] = np.nan
