@@ -31,6 +31,7 @@ from hwsim.network import parameters
 from hwsim.network.conventions import Declared
 from hwsim.network.parameters import Natural, Positive
 from hwsim.network.placement import Plan, Scales, blocks, finite, join
+from hwsim.network.sharing import shared
 from hwsim.network.task import Task
 from hwsim.substrate import Core, Hardware, checks
 from hwsim.substrate.chips import chip_numbers
@@ -210,7 +211,8 @@ class Model(Declared):
         calibration
             Inputs to set the converters' ranges from. By default, those recorded in `fit` serve.
         headroom
-            For a copy that will go on learning: its full scale, over its largest weight.
+            For a copy that will go on learning: its full scale, over its largest weight. Its
+            signals will change, so unless a key fixes their range, each vector sets its own.
         memory
             Bytes, or a size such as `"2 GB"`. A population whose cells need more is made in
             blocks, each afresh whenever it is read. No result depends on this.
@@ -234,11 +236,13 @@ class Model(Declared):
         runs = blocks(chip_numbers(chips), plans, quantity(memory, "byte"))
         if len(runs) > 1:
             placed._blocks = [placed._copy(chips=run) for run in runs]
+        pool: dict[bytes, bytes] = {}
         for block in placed._blocks or [placed]:
             block._program(plans)
             block._programmed()
             if placed._blocks:
                 block.substrate_.release()
+                vars(block).update(vars(shared(block, pool)))
         return placed
 
     def ranges(self, calibration: Any) -> dict[str, Scales]:

@@ -7,6 +7,8 @@ import pickle
 from hashlib import sha256
 from typing import TypeVar
 
+import cloudpickle
+
 T = TypeVar("T")
 
 _LEAST_BYTES = 1 << 16
@@ -25,5 +27,5 @@ def shared(block: T, pool: dict[bytes, bytes]) -> T:
         return False
 
     # Pickling is the one walk that reaches every array, whatever back end holds it.
-    copy: T = pickle.loads(pickle.dumps(block, 5, buffer_callback=in_band), buffers=buffers)
+    copy: T = pickle.loads(cloudpickle.dumps(block, 5, buffer_callback=in_band), buffers=buffers)
     return copy

@@ -15,7 +15,7 @@ Y = np.where(X[:, 0] + X[:, 1] > 0, "yes", "no")
 
 @pytest.fixture(scope="module")
 def network():
-    return BackpropagationClassifier(hidden=(8,)).fit(X, Y)
+    return BackpropagationClassifier(hidden=(8,), rescale=False).fit(X, Y)
 
 
 def test_a_population_in_blocks_gives_what_it_gives_whole(network):
