@@ -19,8 +19,7 @@ import numpy as np
 from hwsim import plugins
 from hwsim.data import load
 from hwsim.network.model import Model
-from hwsim.paradigms import ART1, ART2, Adaline, Hopfield, SelfOrganisingMap
-from hwsim.paradigms.art2 import ART2A
+from hwsim.paradigms import ART1, ART2, ART2A, Adaline, Hopfield, SelfOrganisingMap
 
 DIGITS = load("digits").X / 16
 CHIPS, LOOPED = 100, 2

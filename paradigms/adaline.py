@@ -150,7 +150,7 @@ class Madaline(MistakeDriven):
         # The vote is right once the better half of the committee is, so only that half learns.
         rank = self._ranked(-t * sums, where).argsort(axis=3).reshape(sums.shape)
         chosen = self._wrong(t * sums, where) * (rank <= self.units // 2)
-        erred: Bools = chosen.any(axis=(1, 2))
+        erred = np.asarray(chosen.any(axis=(1, 2)))
         square = float(np.vdot(x, x)) + self.fit_intercept
         self._nudge(x, chosen * (t - sums), self.learning_rate / (square or 1), erred)
         return erred
@@ -158,7 +158,9 @@ class Madaline(MistakeDriven):
     def _margins(self, x: Floats) -> Floats:
         sums = self.cores_["weights"].forward(x)
         middle = self._ranked(sums)[..., self.units // 2] + np.arange(self._units) * self.units
-        return np.take_along_axis(sums, middle, axis=2) + 0 * sums.sum(axis=2, keepdims=True)
+        # Sorting sets a NaN aside, so it is brought back: a spoilt vote has no answer.
+        medians: Floats = np.take_along_axis(sums, middle, 2) + 0 * sums.sum(2, keepdims=True)
+        return medians
 
     def _ranked(self, sums: Floats, where: Bools | None = None) -> Ints:
         """Each committee's units by rising sum, (chips or 1, rows, committees, units)."""

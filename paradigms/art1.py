@@ -68,7 +68,8 @@ class ART1(Resonance):
     def _least(self, u: Floats) -> Floats:
         """How many of each input's ones a template must have."""
         # Without the allowance, rounding would make 0.55 × 100 ask for 56 ones.
-        return np.maximum(self.vigilance * u.sum(-1, np.float64, keepdims=True) - 1e-9, 1)
+        least: Floats = self.vigilance * u.sum(-1, np.float64, keepdims=True) - 1e-9
+        return np.maximum(least, 1)
 
     def _merit(self, sums: Floats, u: Floats, sizes: Floats) -> Floats:
         shared = np.rint(sums, dtype=np.float64)  # a count, whatever noise the sum has

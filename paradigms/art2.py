@@ -21,7 +21,7 @@ _MATCHED = 1e-9  # so that rounding does not part an input from its own template
 
 
 def _unit(v: Floats) -> Floats:
-    scaled: Floats = v / np.sqrt(np.vecdot(v, v, dtype=np.float64, keepdims=True) + 1e-300)
+    scaled: Floats = v / np.sqrt(np.vecdot(v, v, dtype=np.float64) + 1e-300)[..., None]
     return scaled
 
 

@@ -109,15 +109,18 @@ class AvalancheMatchedFilter(SequenceNetwork):
         self._array("frames", np.zeros((x[0].shape[2], self.ends_[-1])))
 
     def _learn(self, x: list[Floats], labels: Ints) -> None:
+        core = self.cores_["frames"]
         for frames, label in zip(x, labels, strict=True):
             begin, end = self.ends_[label : label + 2]
             units = 1.0 * (np.arange(begin, end)[None, :, None] == np.arange(self.ends_[-1]))
             times = (2 * np.arange(end - begin) + 1) * frames.shape[1] // (2 * (end - begin))
+            q, chain = _unit(frames[:, times]), units.sum(axis=1, keepdims=True)
             self.seen_[label] += 1
-            seen = int(self.seen_[label])
-            rate = 1.0 if seen == 1 else self.learning_rate or 1 / seen
-            decay = rate * units.sum(axis=1, keepdims=True)
-            self.cores_["frames"].update(_unit(frames[:, times]), units, rate, decay)
+            if self.seen_[label] == 1:
+                core.write(q.swapaxes(1, 2) @ units, chain > 0)
+            else:
+                rate = self.learning_rate or 1 / int(self.seen_[label])
+                core.update(q, units, rate, rate * chain)
 
     def _respond(self, x: Floats) -> Floats:
         return self._avalanche([x])[:, 0]

@@ -71,7 +71,7 @@ class MistakeDriven(Rivals):
     def _learn(self, x: Floats, labels: Ints) -> None:
         self.mistakes_ = np.zeros((1, 0), np.int64)
         for _ in range(self.epochs):
-            learning = self.mistakes_[:, -1:].all(axis=1)
+            learning = np.asarray(self.mistakes_[:, -1:].all(axis=1))
             if not learning.any():
                 break
             order = self._order(x)

@@ -46,6 +46,6 @@ class Perceptron(MistakeDriven):
 
     def _correct(self, x: Floats, t: Floats, where: Bools | None) -> Bools:
         wrong = self._wrong(t * self.cores_["weights"].forward(x, where), where)
-        erred: Bools = wrong.any(axis=(1, 2))
+        erred = np.asarray(wrong.any(axis=(1, 2)))
         self._nudge(x, wrong * t, self.learning_rate, erred)
         return erred

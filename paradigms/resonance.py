@@ -98,13 +98,14 @@ class Resonance(Clusterer):
         self.failed_ = self.failed_ | (self.presented_ < 0).any(axis=1)
 
     def _labels(self, x: Floats) -> Ints:
-        labels: Ints = vars(self).pop("presented_")
+        labels = self.presented_
+        del self.presented_
         return labels
 
     def _exercise(self, x: Floats) -> Any:
         core = self.cores_["templates"]
         # A deployed copy needs the ranges of the transposed product too, to go on learning.
-        core.backward(np.eye(np.count_nonzero(self.sizes_), core.slot.columns)[None])
+        core.backward(np.eye(int(np.count_nonzero(self.sizes_)), core.slot.columns)[None])
         return core.forward(self._field(x))
 
     def _assign(self, x: Floats) -> Ints:
@@ -129,7 +130,7 @@ class Resonance(Clusterer):
             )
             warnings.warn(message, ChipsFailedWarning, stacklevel=3)
             return self
-        # The caller has been told, and what the network did learn stays usable.
+        # The caller has been told, and what partial_fit did learn stays usable.
         self.failed_ = np.zeros(1, bool)
         lost = np.flatnonzero(self.labels_ < 0)
         at = f" at row {lost[0]}" if len(lost) else ""

@@ -112,7 +112,7 @@ def resonate(
         moved = np.flatnonzero(changed[:sure])
         templates[chosen[moved]], sizes[chosen[moved]] = new[moved], grown[moved]
         labels[done : done + sure] = chosen[:sure]
-        done, used = done + sure, used + np.count_nonzero(fresh[:sure])
+        done, used = done + sure, used + int(np.count_nonzero(fresh[:sure]))
         block = min((block + 2 * sure) // 2 + 2, len(earlier))
     weights[...] = templates.T
     return labels[:done]

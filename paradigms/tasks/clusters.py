@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,8 @@ class Grouping(Classification):
     the mean of all training rows. `accuracy`, if the rows have labels, names each cluster after
     its commonest training label. The trivial method has one cluster.
     """
+
+    metrics: Any
 
     def fit(self, model: Any) -> None:
         model.fit(self.X)
@@ -63,7 +66,7 @@ class Grouping(Classification):
         # The last row is for -1, no cluster. It, and any cluster without members, is always wrong.
         votes = np.zeros((max(train.max(), test.max()) + 2, len(names)))
         np.add.at(votes, (train, indices), train >= 0)
-        return (names[votes.argmax(axis=1)][test] == answers) & votes.any(axis=1)[test]
+        return (names[votes.argmax(axis=1)][test] == answers) & votes[test].any(axis=1)
 
     def _means(self, train: Ints, test: Ints) -> Floats:
         """The mean of each cluster's training rows, or of all of them if it has none."""
@@ -120,8 +123,7 @@ class Categories(Grouping):
         defaults = dict(for_digits)
         if data is None:
             train, test = split(load("digits"), seed)
-            few = [Dataset("digits", p.X[: self.ROWS], p.y[: self.ROWS]) for p in (train, test)]
-            data = Dataset("digits", few[0].X, few[0].y, few[1], credit=train.credit)
+            data = replace(_first(train, self.ROWS), test=_first(test, self.ROWS))
         else:
             defaults["categories"] = 1024  # for all the digits
         super().__init__(paradigm, data, seed, defaults if data.name == "digits" else None)
@@ -136,3 +138,7 @@ class Categories(Grouping):
 
     def _failed(self, model: Any, test: Ints) -> Any:
         return per_chip(model, model.failed())
+
+
+def _first(data: Dataset, rows: int) -> Dataset:
+    return replace(data, X=data.X[:rows], y=None if data.y is None else data.y[:rows])

@@ -112,7 +112,7 @@ class Conditioning(Standard):
         self.X_test, rewards = (data.test or data).X, _rewards(data.test or data)
         ahead = np.pad(rewards > 0, ((0, self.HORIZON), (0, 0)))
         self.steps = np.flatnonzero(self.X_test.any(axis=1))
-        due = sliding_window_view(ahead, self.HORIZON + 1, axis=0).any(axis=2)[self.steps]
+        due = sliding_window_view(ahead, self.HORIZON + 1, axis=0)[self.steps].any(axis=2)
         if not due.any():
             raise InputError(
                 f"in {data.name}, no reward comes within {self.HORIZON} steps of a stimulus, "

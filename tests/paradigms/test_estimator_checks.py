@@ -4,7 +4,6 @@ import pytest
 from sklearn.utils.estimator_checks import check_estimator
 
 from hwsim import paradigms
-from hwsim.paradigms.art2 import ART2A
 
 OUTSIDE_ART2 = {
     "check_clustering": "its data are negative in places, whatever the estimator's tags say",
@@ -30,7 +29,7 @@ OUTSIDE_ART2 = {
         # The checks give real numbers, and some rows of them are all below any threshold.
         (paradigms.ART1(threshold=0, complement=True), {}),
         (paradigms.ART2(), OUTSIDE_ART2),
-        (ART2A(), OUTSIDE_ART2),
+        (paradigms.ART2A(), OUTSIDE_ART2),
     ],
     ids=lambda value: type(value).__name__,
 )

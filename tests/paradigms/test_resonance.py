@@ -5,8 +5,7 @@ import pytest
 
 import hwsim
 from hwsim.data import Dataset, load
-from hwsim.paradigms import ART1, ART2
-from hwsim.paradigms.art2 import ART2A
+from hwsim.paradigms import ART1, ART2, ART2A
 from hwsim.paradigms.resonance import ChipsFailedWarning
 
 GREY = load("digits").X[:200] / 16
@@ -92,11 +91,12 @@ def test_what_is_outside_the_domain_is_refused_with_the_cause(model, x, cause):
 
 @pytest.mark.parametrize("paradigm", [ART1, ART2])
 @pytest.mark.parametrize("hardware", ["float64", "pcm"])
-def test_one_chip_says_when_it_runs_out_of_categories_and_keeps_them(paradigm, hardware):
-    net = paradigm(categories=9, hardware=hardware)
-    with pytest.raises(hwsim.InputError, match="ran out of its 9 categories at row 9"):
-        net.fit(np.eye(12))
-    assert net.predict(np.eye(12)).tolist() == [*range(9), -1, -1, -1]
+def test_one_chip_says_when_it_runs_out_of_categories_and_keeps_what_it_had(paradigm, hardware):
+    net = paradigm(categories=9, hardware=hardware).fit(np.eye(12)[:2])
+    for learn, kept in ((net.fit, 2), (net.partial_fit, 9)):
+        with pytest.raises(hwsim.InputError, match="ran out of its 9 categories at row 9"):
+            learn(np.eye(12))
+        assert net.predict(np.eye(12)).tolist() == [*range(kept), *[-1] * (12 - kept)]
 
 
 def test_in_a_population_the_chips_that_run_out_fail_and_the_others_go_on():

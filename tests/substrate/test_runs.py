@@ -6,8 +6,7 @@ import pytest
 import hwsim
 from hwsim.data import load
 from hwsim.digital import DigitalCore
-from hwsim.paradigms import ART1, ART2, LVQ1, Adaline, SelfOrganisingMap
-from hwsim.paradigms.art2 import ART2A
+from hwsim.paradigms import ART1, ART2, ART2A, LVQ1, Adaline, SelfOrganisingMap
 from hwsim.substrate.runs import delta_rule
 from hwsim.substrate.wrapper import Wrapper
 
