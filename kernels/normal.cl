@@ -3,19 +3,6 @@
 // `keys` holds one key for each chip, `starts` is (chips or 1, 1 or n) and `out` is (chips, n).
 // A work item fills 2 * LANES * STEPS neighbouring draws of one chip.
 
-INLINE void interleave(floatv even, floatv odd, global float *out)
-{
-#if LANES == 1
-    vstore2((float2)(even, odd), 0, out);
-#else
-    floatv front, back;
-    front.even = even.lo, front.odd = odd.lo;
-    back.even = even.hi, back.odd = odd.hi;
-    STORE(front, out);
-    STORE(back, out + LANES);
-#endif
-}
-
 // With a start for each draw, the two draws of a pair may come from different counters.
 INLINE floatv scattered(uint2 key, global const ulong *starts, long at, long n, int odd)
 {
@@ -45,12 +32,14 @@ kernel ITEMS(GROUP) void normal(global const uint *keys, global const ulong *sta
         } else {
             box_muller(words_at(key, *starts + at / 2, lane_numbers()), pair);
         }
+        float even[LANES], odd[LANES];
+        STORE(pair[0], even);
+        STORE(pair[1], odd);
         if (at + 2 * LANES <= n) {
-            interleave(pair[0], pair[1], out + at);
+#pragma unroll
+            for (int lane = 0; lane < LANES; lane++)
+                out[at + 2 * lane] = even[lane], out[at + 2 * lane + 1] = odd[lane];
         } else {
-            float even[LANES], odd[LANES];
-            STORE(pair[0], even);
-            STORE(pair[1], odd);
             for (int j = 0; j < n - at; j++)
                 out[at + j] = j % 2 ? odd[j / 2] : even[j / 2];
         }

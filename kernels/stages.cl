@@ -82,7 +82,7 @@ INLINE void scale_inputs(const Plan *p, Vectors v, int block, ulong *counts)
         poison += size * 0;
         beyond += FLAG(size > range * CLIP_MARGIN);
     }
-    SLOT(SCALE) = (p->input_range != ABSENT ? (realv)range : peak == 0 ? (realv)1 : peak) + poison;
+    SLOT(SCALE) = (p->input_range != ABSENT ? (realv)range : peak) + poison;
     if (p->dac_clips && ANY(beyond > 0))
         counts[CLIPPED_INPUTS] += lane_sum(beyond * live(v));
 }
@@ -131,7 +131,7 @@ INLINE bool drive_rows(const Plan *p, Vectors v, Step s, ulong *counts)
 {
     const int rows = height(p, s.block);
     const real levels = v.table[DAC_LEVELS];
-    const realv scale = SLOT(SCALE) * (real)(1 << s.attempt);
+    const realv scale = SLOT(SCALE) == 0 ? (realv)1 : SLOT(SCALE) * (real)(1 << s.attempt);
     for (int r = 0; r < rows; r++) {
         const realv x = SLOT(p->x + r) / scale;
         SLOT(p->drive + r) = quantise(p->dac_clips ? clip(x) : x, levels);

@@ -1,9 +1,22 @@
 """Weights that an engine may keep, and change, on its device."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from math import prod
 from typing import Any
 
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
 from hwsim.arrays import Floats
+
+ALIGNMENT = 128  # bytes: the widest OpenCL type, and what CPU runtimes need to share memory
+
+
+def empty(shape: Sequence[int], dtype: DTypeLike) -> NDArray[Any]:
+    """Like `np.empty`, but aligned so that a CPU device works on it in place."""
+    size = prod(shape) * np.dtype(dtype).itemsize
+    raw = np.empty(size + ALIGNMENT, np.uint8)
+    return np.ndarray(shape, dtype, raw, -raw.ctypes.data % ALIGNMENT)
 
 
 class Resident(dict[Any, Any]):

@@ -114,7 +114,7 @@ class _Run:
         peak: Any = _largest(sizes) if lone else sizes.max(axis=2, keepdims=True)
         clips = False
         if block.input_range is None:
-            scale = peak + (peak == 0)
+            scale = peak
         else:
             # The second term carries a non-finite input past the converters' clipping.
             scale = block.input_range + 0 * peak
@@ -140,7 +140,8 @@ class _Run:
     ) -> tuple[Floats, Any]:
         """The block's share of the result, and how often each reading was clipped, if any was."""
         tiles = self.tiles
-        whole = quantise((x / scale).clip(-1, 1) if clips else x / scale, block.dac_levels)
+        whole = x / (scale + (scale == 0))
+        whole = quantise(whole.clip(-1, 1) if clips else whole, block.dac_levels)
         photons = None if tiles.light is None else self._exposure(block, whole)
 
         total: Any = None
@@ -227,6 +228,7 @@ class _Run:
             self.conversions = self.conversions + vectors * block.columns
         else:
             sensed = again & taken
+            sensed = np.broadcast_to(sensed, (*sensed.shape[:2], block.columns))
             tiles = sensed[..., :: self.tiles.width].sum(axis=(1, 2))
             self.drives = self.drives + tiles * block.matrix.shape[1]
             self.conversions = self.conversions + sensed.sum(axis=(1, 2))

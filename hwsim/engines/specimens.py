@@ -20,6 +20,7 @@ FEATURES: dict[str, dict[str, Any]] = {
     "output range alone": {"adc_range": 1.0},
     "output range that follows": {**_TILED, "adc_follows": True, "adc_levels": 63},
     "retries": {**_TILED, **_DAC, "adc_range": 0.7, "retries": 2, "output_noise": 0.1},
+    "retries on one tile": {"adc_range": 1.5, "retries": 3, "passes": "signs"},
     "passes by sign": {**_TILED, "passes": "signs", "offset": 0.3, "output_noise": 0.1},
     "passes by bit": {**_TILED, **_DAC, "passes": "bits", "offset": 0.3, "output_noise": 0.1},
     "saturation": {"saturation": 0.8},

@@ -51,7 +51,8 @@ class Tiles:
     """(C, N): added to the result, in the caller's units."""
 
     input_range: Floats | None = None
-    """(C,): the input at full scale. Without it, the peak of each vector in each block."""
+    """(C,): the input at full scale. Without it, the peak of each vector in each block, so
+    that a block with no input adds nothing, not even noise."""
     dac_clips: bool = False
     """Whether the drive is clipped to ±1."""
     dac_levels: int | None = None

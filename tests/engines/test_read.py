@@ -86,3 +86,10 @@ def test_a_lone_vector_that_is_not_finite_reads_as_not_finite(feature, bad, engi
     x[..., 3] = bad
     with np.errstate(invalid="ignore"):
         assert not np.isfinite(Engine(engine).read(tiles, x, Stream(KEYS), 0).values).any()
+
+
+def test_noise_scales_with_the_signal_even_where_a_block_has_no_input(engine):
+    tiles, x = specimen("passes by sign", "float32", 1, 40, 5), np.zeros((1, 9, 40), np.float32)
+    x[..., 0] = 1
+    large, small = (Engine(engine).read(tiles, x * k, Stream(KEYS), 0).values for k in (1, 2**-10))
+    np.testing.assert_array_equal(small * 2**10, large)

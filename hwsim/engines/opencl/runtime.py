@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cached_property
-from math import prod
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,6 +15,8 @@ import pyopencl as cl
 from numpy.typing import DTypeLike, NDArray
 
 from hwsim.engines.choice import Unfit
+from hwsim.engines.matrix import ALIGNMENT
+from hwsim.engines.matrix import empty as empty
 from hwsim.engines.opencl import programs
 from hwsim.engines.opencl.cpu import CPU
 from hwsim.engines.opencl.family import Family
@@ -26,7 +27,6 @@ from hwsim.errors import InputError
 FAMILIES: dict[str, Callable[["Runtime"], Family]] = {"cpu": CPU, "gpu": GPU, "fpga": FPGA}
 
 _PROFILES: ContextVar[tuple[list["Launch"], ...]] = ContextVar("profiles", default=())
-_ALIGNMENT = 128  # bytes: the widest OpenCL type, and what CPU runtimes need to share memory
 
 
 class Out(NamedTuple):
@@ -62,13 +62,6 @@ def profile() -> Iterator[list[Launch]]:
         yield launches
     finally:
         _PROFILES.reset(token)
-
-
-def empty(shape: Sequence[int], dtype: DTypeLike) -> NDArray[Any]:
-    """Like `np.empty`, but aligned so that a CPU device works on it in place."""
-    size = prod(shape) * np.dtype(dtype).itemsize
-    raw = np.empty(size + _ALIGNMENT, np.uint8)
-    return np.ndarray(shape, dtype, raw, -raw.ctypes.data % _ALIGNMENT)
 
 
 def has_fp64(device: cl.Device) -> bool:
@@ -179,7 +172,7 @@ class Runtime:
         if not (array.flags.c_contiguous and array.flags.aligned):
             array = array.copy()
         address = array.__array_interface__["data"][0]
-        skip = address % _ALIGNMENT
+        skip = address % ALIGNMENT
         memory: Any = (ctypes.c_char * (skip + array.nbytes)).from_address(address - skip)
         memory.owner = array
         flags = cl.mem_flags.READ_ONLY | cl.mem_flags.USE_HOST_PTR
