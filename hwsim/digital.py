@@ -10,10 +10,15 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 
 from hwsim.arrays import Bools, Floats
+from hwsim.engines.bits import Masks
+from hwsim.engines.dense import batches
 from hwsim.engines.matrix import Matrix
 from hwsim.engines.settle import Visits
 from hwsim.substrate import Core, Hardware, Slot
+from hwsim.substrate.faults import DATAPATH
 from hwsim.substrate.thresholds import Curve
+
+_MANTISSAS = {"float64": 52, "float32": 23, "float16": 10, "bfloat16": 7}
 
 
 class Digital(Hardware):
@@ -22,10 +27,11 @@ class Digital(Hardware):
     dtype: Literal["float64", "float32", "float16", "bfloat16"] = "float64"
     """The type of weights, inputs and results."""
 
-    FAULT_SITES: ClassVar[Mapping[str, str]] = {
-        "stuck_low": "weight_bit",
-        "stuck_high": "weight_bit",
-    }
+    FAULT_SITES: ClassVar[Mapping[str, str]] = DATAPATH
+
+    def mantissa_bits(self, site: str) -> int:
+        summed = site == "accumulator_bit" and self.dtype != "float64"
+        return _MANTISSAS["float32" if summed else self.dtype]
 
     def core(self, slot: Slot, weights: Floats, bias: Floats | None) -> Core:
         return DigitalCore(self, slot, weights, bias)
@@ -48,7 +54,10 @@ class DigitalCore(Core):
         self._narrow = self._stored.itemsize == 2
         self._working = np.dtype(np.float32) if self._narrow else self._stored
         self._limits = None if slot.bound is None else (-slot.bound, slot.bound)
-        self._stuck = slot.defects.stuck_bits((slot.rows, slot.columns), 8 * self._stored.itemsize)
+        self._faulty = slot.defects.on("weight_bit", "connection")
+        self._staged = slot.defects.on("input_bit", "accumulator_bit", "output_bit")
+        self._written: Floats | None = None
+        """On a faulty array, the weights as they were stored."""
         self._weights = Matrix(np.zeros((1, slot.rows, slot.columns), self._working))
         self._bias: Floats | None = None
         self.write(weights)
@@ -57,6 +66,9 @@ class DigitalCore(Core):
 
     def forward(self, x: Floats, where: Bools | None = None, delays: int = 1) -> Floats:
         self.count("forward_reads", x.shape[1], where)
+        if self._staged:
+            runs = [(0, x)] if delays == 1 else batches(x, delays, len(x) * self.slot.rows)
+            return np.concatenate([self._by_stages(run, False, None) for _, run in runs], axis=1)
         if delays == 1:
             y = self.slot.engine.product(self._weights, self._round(x))
         else:
@@ -65,16 +77,20 @@ class DigitalCore(Core):
 
     def backward(self, d: Floats, where: Bools | None = None) -> Floats:
         self.count("backward_reads", d.shape[1], where)
+        if self._staged:
+            return self._by_stages(d, True, None)
         return self._round(self.slot.engine.product(self._weights, self._round(d), True))
 
     def column(self, x: Floats, index: int, where: Floats | None = None) -> Floats:
         self.count("column_reads", x.shape[1], where)
+        if self._staged:
+            return self._by_stages(x, False, slice(index, index + 1 or None))
         y = self._round(x) @ self._weights.host[..., index, None]
         return self._round(y if self._bias is None else y + self._bias[..., index, None])
 
     def sweep_at_once(self, state: Floats, visits: Visits) -> Floats | None:
         new: Floats | None = None
-        if not self._narrow:
+        if not (self._narrow or self._staged):
             new = self.slot.engine.settle(self._weights, self._bias, state, visits)
         return new
 
@@ -89,6 +105,11 @@ class DigitalCore(Core):
         slot = self.slot
         self.count("updates", 1, where)
         self.count("update_vectors", x.shape[1], where)
+        if self._written is not None:
+            # A step starts from the stuck bits as they are. Flips and cuts lie after the memory.
+            masks = self._weight_masks()
+            stuck = masks and Masks(masks.forced, masks.inverted & masks.forced)
+            self._weights.replace(self._through(stuck, self._written).astype(self._working))
         clipped = slot.engine.outer(
             self._weights,
             self._round(x),
@@ -101,7 +122,7 @@ class DigitalCore(Core):
         )
         if self._limits is not None:
             self.count("clipped_weights", clipped)
-        if self._narrow or self._stuck is not None:
+        if self._narrow or self._faulty:
             self._store(self._weights.host)
 
     def write(self, weights: Floats, cells: Bools | None = None) -> None:
@@ -114,11 +135,14 @@ class DigitalCore(Core):
             weights = np.clip(weights, -slot.bound, slot.bound)
         self.count_cells("weight_writes", cells)
         if cells is not None:
-            weights = np.where(cells, weights, self._weights.host)
+            weights = np.where(cells, weights, self.intended())
         self._store(np.broadcast_to(weights, (len(weights), slot.rows, slot.columns)))
 
     def read(self) -> Floats:
         return self._weights.host.astype(np.float64)
+
+    def intended(self) -> Floats:
+        return self.read() if self._written is None else self._written.astype(np.float64)
 
     def read_bias(self) -> Floats | None:
         return None if self._bias is None else self._bias[:, 0].astype(np.float64)
@@ -136,12 +160,57 @@ class DigitalCore(Core):
         return self._round(super().hold(state, span, where))
 
     def bare(self) -> Matrix | None:
-        spoilt = any(part is not None for part in (self._limits, self._stuck, self.slot.mask))
+        spoilt = self.slot.defects.names or self._limits or self.slot.mask is not None
         alike = self._weights.shape[0] == 1 and (self._bias is None or len(self._bias) == 1)
         return self._weights if self._stored == np.float64 and alike and not spoilt else None
 
     def sites(self) -> dict[str, tuple[int, ...]]:
-        return {"weight_bit": (self.slot.rows, self.slot.columns, 8 * self._stored.itemsize)}
+        rows, columns, width = self.slot.rows, self.slot.columns, 8 * self._stored.itemsize
+        return {
+            "weight_bit": (rows, columns, width),
+            "input_bit": (rows, width),
+            "accumulator_bit": (columns, 8 * self._working.itemsize),
+            "output_bit": (columns, width),
+        }
+
+    def strike(self) -> None:
+        if self._written is not None:
+            held = self._through(self._weight_masks(), self._written)
+            if (cut := self.slot.defects.cut(self.slot.rows)) is not None:
+                held = np.where(cut, np.zeros((), held.dtype), held)
+            with np.errstate(invalid="ignore"):
+                self._weights.replace(held.astype(self._working))
+
+    def _weight_masks(self) -> Masks | None:
+        *shape, width = self.sites()["weight_bit"]
+        masks = self.slot.defects.words("", tuple(shape), width)
+        return masks and masks[:, 0]
+
+    def _through(self, masks: Masks | None, weights: Floats) -> Floats:
+        if masks is None:
+            return weights
+        struck = masks.on_floats(weights)
+        return struck if self.slot.mask is None else np.where(self.slot.mask, struck, weights)
+
+    def _by_stages(self, x: Floats, back: bool, columns: slice | None) -> Floats:
+        """A read through registers that have faults."""
+
+        def register(stage: str, values: Floats, dtype: Any, part: slice | None) -> Floats:
+            lines, width = self.sites()[f"{stage}_bit"]
+            masks = self.slot.defects.signal(f"{stage}_", lines, width, values.shape[2], part)
+            held = np.asarray(values).astype(dtype)
+            return (held if masks is None else masks.on_floats(held)).astype(self._working)
+
+        with np.errstate(over="ignore", invalid="ignore"):
+            x = register("input", x, self._stored, None)
+            if columns is None:
+                y = self.slot.engine.product(self._weights, x, back)
+            else:
+                y = x @ self._weights.host[..., columns]
+            if self._bias is not None and not back:
+                y = y + self._bias[..., columns or slice(None)]
+            y = register("accumulator", y, self._working, columns)
+            return register("output", y, self._stored, columns)
 
     def _round(self, values: Floats) -> Floats:
         if self._narrow:
@@ -152,10 +221,8 @@ class DigitalCore(Core):
     def _store(self, weights: Floats) -> None:
         with np.errstate(over="ignore", invalid="ignore"):
             held = weights.astype(self._stored, order="C")
-            if self._stuck is not None:
-                word = np.dtype(f"u{self._stored.itemsize}")
-                low, high = (mask.astype(word) for mask in self._stuck)
-                held = (held.view(word) & ~low | high).view(self._stored)
-                if self.slot.mask is not None:
-                    held[:, ~self.slot.mask] = 0
-            self._weights.replace(held.astype(self._working, copy=False))
+            if self._faulty:
+                self._written = held
+                self.strike()
+            else:
+                self._weights.replace(held.astype(self._working, copy=False))

@@ -39,7 +39,7 @@ class Programmed(NamedTuple):
 
 
 class Bank:
-    """Cells of the shape (chips, planes, rows, columns). All that it keeps can be made again."""
+    """Cells of the shape (chips, planes, rows, columns). All but `frozen` can be made again."""
 
     def __init__(
         self,
@@ -53,6 +53,8 @@ class Bank:
         self.slot, self.shape, self.cell, self.verify = slot, shape, cell, verify
         self.earliest_s = cell.evidence.ages_s[0]
         self._spreads = mismatch.cell_spread, die.g_max
+        self.frozen: Floats | None = None
+        """What the cells that are stuck at their present value hold, and NaN for the others."""
 
     def dice(self, epochs: Any, cells: Bools | None = None) -> Selection:
         """Dice for the weights `cells`, (C, rows, columns), or for all, on every plane."""
@@ -108,20 +110,27 @@ class Bank:
         return self._strike(seen, state.dice)
 
     def release(self) -> None:
-        for name in ("_gains", "_stuck"):
-            self.__dict__.pop(name, None)
+        self.__dict__.pop("_gains", None)
+
+    def freeze(self, cells: Bools, state: Programmed) -> None:
+        """Keep these `cells` for good as they were last written. The first such value stands."""
+        new = np.where(cells, state.conductance.clip(0, np.inf), np.nan)
+        old = self.frozen
+        self.frozen = new if old is None else np.where(np.isnan(old), new, old)
 
     def _strike(self, conductance: Floats, dice: Selection) -> Floats:
         """Faults and fixed errors of single cells act here, for reads and for verification."""
-        if self._stuck is not None:
-            low, high = (dice.pick(sites) for sites in self._stuck)
+        defects = self.slot.defects
+        if self.frozen is not None:
+            frozen = dice.pick(self.frozen)
+            conductance = np.where(np.isnan(frozen), conductance, frozen)
+        if (stuck := defects.stuck(self.shape)) is not None:
+            low, high = (dice.pick(sites) for sites in stuck)
             conductance = np.where(high, self.cell.g_max, conductance)
             conductance = np.where(low, self.cell.g_min, conductance)
+        if (broken := defects.struck("open_cell", self.shape)) is not None:
+            conductance = np.where(dice.pick(broken), 0, conductance)
         return conductance if self._gains is None else conductance * dice.pick(self._gains)
-
-    @cached_property
-    def _stuck(self) -> tuple[Bools, Bools] | None:
-        return self.slot.defects.stuck(self.shape)
 
     @cached_property
     def _gains(self) -> Floats | None:

@@ -11,6 +11,7 @@ from hwsim.analog.mapping import Mapping
 from hwsim.analog.readout import Lines, Readout
 from hwsim.analog.selection import Selection
 from hwsim.arrays import Bools, Count, Floats
+from hwsim.engines.bits import Masks
 from hwsim.substrate import Slot
 from hwsim.substrate.fold import Fold
 from hwsim.substrate.grid import Grid
@@ -58,6 +59,8 @@ class Crossbar(TiledCore):
         self._own_log = Log(self._made_s)
         self._kept = _Kept()
         super().__init__(design, slot, weights, bias)
+        if "stuck_present" in slot.defects.names:
+            self.strike()
 
     @property
     def log(self) -> Log:
@@ -100,9 +103,18 @@ class Crossbar(TiledCore):
         lines, offsets = self.readout.amplified(kept.lines, transposed)
         return self.readout.folds(lines, transposed, offsets, kept.compensation)
 
+    def converter_faults(self, index: int, transposed: bool) -> tuple[Masks | None, Masks | None]:
+        return self.readout.converter_faults(index, transposed)
+
+    def strike(self) -> None:
+        if (cells := self.slot.defects.struck("stuck_present", self.bank.shape)) is not None:
+            self.bank.freeze(cells, self._program(self.bank.dice(self.log.epochs)))
+        self.release()
+
     def release(self) -> None:
         super().release()
         self.bank.release()
+        self.readout.release()
         self._forget()
 
     def _forget(self) -> None:
@@ -198,14 +210,7 @@ class Crossbar(TiledCore):
     # Counting
 
     def sites(self) -> dict[str, tuple[int, ...]]:
-        """Cells, and the rows and columns of each slice's tiles: each has a driver and an ADC."""
-        _, rows, columns = self.bank.shape
-        slices, (down, across) = len(self.mapping.slice_gains), self.grid.shape
-        return {
-            "cell": self.bank.shape,
-            "row": (slices, across, rows),
-            "column": (slices, down, columns),
-        }
+        return {"cell": self.bank.shape, **self.readout.sites()}
 
     def programmed(self, written: Bools | None) -> None:
         super().programmed(written)
@@ -257,5 +262,4 @@ class Crossbar(TiledCore):
 def _on_each_chip(flags: Any) -> Bools:
     """(C,): whether any of a chip's `flags` is set."""
     stacked = np.array(flags, ndmin=1, copy=None)
-    found: Bools = stacked.reshape(len(stacked), -1).any(axis=1)
-    return found
+    return np.asarray(stacked.reshape(len(stacked), -1).any(axis=1))

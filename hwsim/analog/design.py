@@ -15,6 +15,7 @@ from hwsim.analog.wires import Wires
 from hwsim.arrays import Floats
 from hwsim.errors import InputError
 from hwsim.substrate import Core, Slot
+from hwsim.substrate.faults import bit_faults
 from hwsim.substrate.physical import Physical
 from hwsim.substrate.quantities import Number
 
@@ -58,7 +59,20 @@ class Analog(Physical):
     """Learn in place, by voltage pulses. Without it, updates gather in the controller's register
     and the cells are programmed again."""
 
-    FAULT_SITES: ClassVar[Mapping[str, str]] = {"stuck_low": "cell", "stuck_high": "cell"}
+    FAULT_SITES: ClassVar[Mapping[str, str]] = {
+        **dict.fromkeys(["stuck_low", "stuck_high", "stuck_present", "open_cell"], "cell"),
+        "dead_row": "row",
+        "dead_column": "column",
+        **bit_faults(dac="dac_bit", adc="adc_bit"),
+    }
+
+    @model_validator(mode="after")
+    def _check_converter_faults(self) -> Self:
+        for name in self.faults:
+            key = name.partition("_")[0]
+            if key in ("dac", "adc") and getattr(self, key).bits is None:
+                raise InputError(f"faults.{name} needs {key}.bits")
+        return self
 
     @model_validator(mode="after")
     def _check_combinations(self) -> Self:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from hwsim.analog.readout import Lines
 from hwsim.analog.selection import Selection
 from hwsim.arrays import Bools, Count, Floats, Ints
 from hwsim.engines import pulses as primitive
-from hwsim.engines.matrix import Matrix
+from hwsim.engines.matrix import Matrix, empty
 from hwsim.engines.pulses import HIGH, LOW, Devices, Trains
 from hwsim.substrate import Slot
 from hwsim.substrate.dice import Dice
@@ -64,6 +65,9 @@ class PulsedCrossbar(Crossbar):
         # A pair of perfect cells reads as its level, and learning folds after every step.
         lines, offsets = self.readout.amplified(Lines(self._levels[:, None], None), transposed)
         return self.readout.folds(lines, transposed, offsets)
+
+    def wear(self) -> Count | None:
+        return None
 
     def intended(self) -> Floats:
         weights: Floats = self._levels * self.controller.bound
@@ -122,8 +126,9 @@ class PulsedCrossbar(Crossbar):
         kept = self._within_bounds(landed)
         beyond = np.abs(kept - landed) > 1e-6
         self.count_cells("clipped_weights", beyond if written is None else beyond & written)
-        self._levels = kept if written is None else np.where(written, kept, self._levels)
-        self._aged = None
+        if written is not None:
+            np.copyto(kept, self._levels, where=~written)
+        self._levels, self._aged = kept, None
 
     def _held(self) -> Floats:
         return self._levels
@@ -134,7 +139,8 @@ class PulsedCrossbar(Crossbar):
 
     def _within_bounds(self, levels: Floats) -> Floats:
         table = self.devices.table
-        return np.ascontiguousarray(levels.clip(table[:, LOW], table[:, HIGH]), np.float32)
+        out = empty(self._levels.shape, np.float32)
+        return levels.clip(table[:, LOW], table[:, HIGH], out=out)
 
     def _present(self) -> Floats:
         """The levels that a pulse now would start from."""
@@ -178,7 +184,7 @@ class PulsedCrossbar(Crossbar):
         most[:] = per_unit * x_peak * d_peak
         if where is not None:
             most[~where] = 0
-        broken = None
+        broken: Any = None
         if not most.sum() < np.inf:
             broken = ~np.isfinite(most).all(axis=(1, 2))
             most[broken] = 0

@@ -1,6 +1,6 @@
 """From the cells' conductances to folds: wires, sense amplifiers, slices and references."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -8,7 +8,8 @@ from hwsim.analog.design import Analog
 from hwsim.analog.mapping import Mapping
 from hwsim.analog.variation import gains
 from hwsim.analog.wires import effective_conductance
-from hwsim.arrays import Floats
+from hwsim.arrays import Bools, Floats
+from hwsim.engines.bits import Masks
 from hwsim.substrate import Slot
 from hwsim.substrate.dice import Dice
 from hwsim.substrate.fold import Fold
@@ -31,6 +32,8 @@ class Readout:
         self.design, self.slot, self.grid, self.mapping = design, slot, grid, mapping
         self.references = grid.shape[1] if design.reference == "column" else 0
         self._amplifiers: dict[bool, tuple[Floats | None, Floats | None]] = {}
+        self._solved: dict[int, tuple[Floats, Floats]] = {}
+        design.wires.check_tile(grid.block, grid.width)
 
     def lines(self, conductance: Floats, variance: Floats | None) -> Lines:
         """The cells as their lines see them, given each cell's variance per read."""
@@ -42,10 +45,12 @@ class Readout:
     def amplified(self, lines: Lines, transposed: bool) -> tuple[Lines, Floats | None]:
         """The lines behind their sense amplifiers, and each amplifier's offset.
 
-        Faults of whole lines belong here. Offsets are (C, slices, tiles down, columns), or
+        A dead line passes nothing. Offsets are (C, slices, tiles down, columns), or
         (C, slices, rows, tiles across) for a transposed read.
         """
         gain, offset = self._amplifiers_for(transposed)
+        if (live := self._live()) is not None:
+            gain = live if gain is None else gain * live
         if gain is None:
             return lines, offset
         variance = None if lines.variance is None else lines.variance * gain**2
@@ -116,18 +121,65 @@ class Readout:
         if self.slot.mask is not None:
             size *= self.slot.mask
         cells = np.outer(self.grid.heights, self.grid.widths)
-        return np.maximum(self.grid.reduce(size, np.add) / cells, WEAKEST_PROBE)
+        mean: Floats = np.maximum(self.grid.reduce(size, np.add) / cells, WEAKEST_PROBE)
+        return mean
+
+    def release(self) -> None:
+        self._amplifiers, self._solved = {}, {}
+
+    def sites(self) -> dict[str, tuple[int, ...]]:
+        """The rows and columns of each slice's tiles, and the bits of their converters."""
+        design, (down, across) = self.design, self.grid.shape
+        slices, rows = len(self.mapping.slice_gains), self.grid.rows
+        columns = slices, down, self.grid.columns + self.references
+        sites: dict[str, tuple[int, ...]] = {"row": (slices, across, rows), "column": columns}
+        if design.dac.bits:
+            sites["dac_bit"] = rows, design.dac.bits
+        if design.adc.bits:
+            sites["adc_bit"] = *columns, design.adc.bits
+        return sites
+
+    def converter_faults(self, index: int, transposed: bool) -> tuple[Masks | None, Masks | None]:
+        """The faulty bits of the converters of one of `folds`. Both ways use the same ones."""
+        design, defects, facing = self.design, self.slot.defects, self.grid.facing(transposed)
+        dac = defects.signal("dac_", self.grid.rows, design.dac.bits or 0, facing.rows)
+        adc = defects.words("adc_", self.sites()["column"], design.adc.bits or 0)
+        if adc is None:
+            return dac, None
+        part, shared = divmod(index, 2 if self.references and not transposed else 1)
+        if shared:
+            return dac, adc[:, 0, part, :, self.grid.columns :]
+        adc = adc[:, 0, part, :, : self.grid.columns]
+        return dac, adc.lanes(facing.columns).lanes(facing.shape[0], axis=1)
+
+    def _live(self) -> Bools | None:
+        """The cells that are on no dead line, if any line can be dead."""
+        if not self.slot.defects.on("row", "column"):
+            return None
+        grid, sites = self.grid, self.sites()
+        live: Any = True
+        if (rows := self.slot.defects.struck("dead_row", sites["row"])) is not None:
+            live = ~np.concatenate([grid.to_columns(rows.mT), rows.mT[..., : self.references]], -1)
+        if (columns := self.slot.defects.struck("dead_column", sites["column"])) is not None:
+            live = live & ~grid.to_rows(columns)
+        return np.asarray(live)
 
     def _through_wires(self, conductance: Floats) -> Floats:
-        """Each plane of each tile is an array of its own, with its reference column last."""
+        """Each plane of each tile is a circuit of its own, with its reference column last."""
         grid, wires = self.grid, self.design.wires
         folded = np.empty_like(conductance)
-        for rows, columns in grid.tiles():
+        for index, (rows, columns) in enumerate(grid.tiles()):
             lines = np.arange(grid.columns)[columns]
             if self.references:
                 lines = np.append(lines, grid.columns + columns.start // grid.width)
             tile = conductance[..., rows, lines]
-            folded[..., rows, lines] = effective_conductance(tile, wires.word, wires.bit)
+            # Only the circuits that have changed since the last call are solved again.
+            before, solved = self._solved.get(index, (tile[:0], tile[:0]))
+            if (before.shape, before.dtype) != (tile.shape, tile.dtype):
+                before, solved = np.full_like(tile, np.nan), np.empty_like(tile)
+            if (changed := np.any(tile != before, axis=(2, 3))).any():
+                solved[changed] = effective_conductance(tile[changed], wires.word, wires.bit)
+            self._solved[index], folded[..., rows, lines] = (tile, solved), solved
         return folded
 
     def _amplifiers_for(self, transposed: bool) -> tuple[Floats | None, Floats | None]:

@@ -13,8 +13,6 @@ from hwsim.analog.pulsed import PulsedCrossbar
 from hwsim.arrays import Bools, Count, Floats
 from hwsim.substrate import Slot
 from hwsim.substrate.converters import ADC, DAC, PER_VECTOR
-from hwsim.substrate.dice import Keys
-from hwsim.substrate.faults import Defects
 from hwsim.substrate.programming import countdown
 from hwsim.substrate.wrapper import Wrapper
 
@@ -31,12 +29,10 @@ class TikiTaka(Wrapper):
     inner: PulsedCrossbar
 
     def __init__(self, design: Analog, slot: Slot, weights: Floats, bias: Floats | None) -> None:
+        keys = slot.keys.named(f"{slot.name} gradient")
+        beside = replace(slot, bound=1.0, keys=keys, defects=slot.defects.beside(keys))
         super().__init__(PulsedCrossbar(design, slot, weights, bias))
         self.pulses = self.inner.pulses
-        keys = Keys(slot.keys.seed, slot.chips, f"{slot.name} gradient", slot.engine)
-        beside = replace(
-            slot, bound=1.0, keys=keys, defects=Defects(design.faults, slot.name, keys)
-        )
         converters = {
             "dac": DAC(bits=design.dac.bits),
             "adc": ADC(bits=design.adc.bits, range=PER_VECTOR if design.adc.bits else None),
@@ -65,7 +61,8 @@ class TikiTaka(Wrapper):
         return weights + self._share * self.gradient.read() if self.pulses.gamma else weights
 
     def intended(self) -> Floats:
-        return self.inner.intended() + self._share * self.gradient.intended()
+        weights: Floats = self.inner.intended() + self._share * self.gradient.intended()
+        return weights
 
     def write(self, weights: Floats, cells: Bools | None = None) -> None:
         self.inner.write(weights, cells)
@@ -99,6 +96,10 @@ class TikiTaka(Wrapper):
     def events(self) -> dict[str, Count]:
         events, more = super().events(), self.gradient.events()
         return events | {name: events.get(name, 0) + more[name] for name in more.keys() - _LOGICAL}
+
+    def strike(self) -> None:
+        self.inner.strike()
+        self.gradient.strike()
 
     def release(self) -> None:
         self.inner.release()

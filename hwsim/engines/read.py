@@ -142,6 +142,9 @@ class _Run:
         tiles = self.tiles
         whole = x / (scale + (scale == 0))
         whole = quantise(whole.clip(-1, 1) if clips else whole, block.dac_levels)
+        if tiles.dac_faults is not None and (levels := tiles.dac_levels):
+            faults = tiles.dac_faults[..., block.rows]
+            whole = faults.on_levels(np.rint(whole * levels), levels) / levels
         photons = None if tiles.light is None else self._exposure(block, whole)
 
         total: Any = None
@@ -154,19 +157,25 @@ class _Run:
             if tiles.adc_follows:
                 span = np.maximum(tile_peaks(np.abs(value), tiles.width), TINY)
                 value = convert(value, span, tiles.adc_levels)
+                if tiles.adc_faults is not None and (levels := tiles.adc_levels):
+                    value = self._misread(block, np.rint(value / span * levels)) / levels * span
             elif block.adc_range is not None:
                 value = value / block.adc_range
                 if not _largest(sizes := np.abs(value)) <= 1:
                     over = ((sizes > CLIP_MARGIN) & taken) + (0 if over is None else over)
                     value = value.clip(-1, 1)
                 if block.adc_levels is not None:
-                    value = np.rint(value * block.adc_levels)
+                    value = self._misread(block, np.rint(value * block.adc_levels))
             value = value * block.gain
             if block.offset is not None:
                 value = value - block.offset * drive.sum(axis=2, keepdims=True)
             value = value * scale if taken is True else value * (scale * weight) * taken
             total = value if total is None else total + value
         return total, over
+
+    def _misread(self, block: Block, codes: Floats) -> Floats:
+        faults, levels = self.tiles.adc_faults, self.tiles.adc_levels or 0
+        return codes if faults is None else faults[:, block.index, None].on_levels(codes, levels)
 
     def _exposure(self, block: Block, drive: Floats) -> Floats:
         light = self.tiles.light

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
 from hwsim.arrays import Count, Floats
+from hwsim.engines.bits import Masks
 from hwsim.engines.matrix import Resident
 
 Passes = Literal["one", "signs", "bits"]
@@ -84,12 +85,22 @@ class Tiles:
     retries: int = 0
     """How often a tile that clips a reading may halve its inputs and read again."""
 
+    dac_faults: Masks | None = None
+    """(C, 1, R): the faulty bits of each row's code."""
+    adc_faults: Masks | None = None
+    """(C, K, N): those of each reading's code."""
+
     resident: Resident = field(default_factory=Resident, init=False, repr=False)
     """Whatever the engines have made of these tiles."""
 
     @property
     def blocks(self) -> int:
         return -(-self.matrix.shape[1] // self.block)
+
+    @property
+    def faulty(self) -> bool:
+        """Whether a converter has faulty bits, which only the NumPy read applies."""
+        return self.dac_faults is not None or self.adc_faults is not None
 
     @property
     def pass_count(self) -> int:
@@ -105,7 +116,9 @@ class Tiles:
 
     def column(self, index: int) -> "Tiles":
         """The same tiles with only one column sensed."""
+        names: tuple[str, ...]
         names = ("matrix", "gain", "offset", "bias", "zero", "variance", "power", "adc_range")
+        names += ("adc_faults",)
         held = {name: value for name in names if (value := getattr(self, name)) is not None}
         cut: dict[str, Any] = {name: value[..., index : index + 1] for name, value in held.items()}
         return replace(self, width=1, **cut)

@@ -1,8 +1,8 @@
 """The datapath that scaled and exact formats share.
 
-Codes pass through `Memory.load`, `_inputs`, `_sums` and `_outputs`, one for each fault site. All
-four are on the host, so what happens there is the same on both engines. A core that changes codes
-at any of the last three sets `staged`; otherwise one kernel may do their work.
+Faults strike codes in `Memory.load`, `_sums` and `_outputs`. All three are on the host, so what
+happens there is the same on both engines. A core that changes codes in either of the last two
+sets `staged`; otherwise one kernel may do their work.
 """
 
 from abc import abstractmethod
@@ -12,6 +12,7 @@ import numpy as np
 
 from hwsim.arrays import Bools, Count, Floats, Ints
 from hwsim.engines import settle
+from hwsim.engines.bits import Masks
 from hwsim.engines.dense import delay_line
 from hwsim.engines.engine import Engine
 from hwsim.engines.integer import FLOAT_BITS, Word, tally
@@ -62,6 +63,7 @@ class FixedCore(Core):
         register = Register(slot, forward.w, design.update, guard_bits, "weight")
         self.memory = Memory(slot, register, carrier)
         self._broken_bias: Bools | None = None
+        self.staged = slot.defects.on("input_bit", "accumulator_bit", "output_bit")
         terms = len(slot.chips) * max(slot.rows, slot.columns)
         narrow = design.accumulator or design.product or design.accumulator_bits
         always = slot.engine.name == "opencl" or (narrow and slot.rows >= LEAST_ROWS)
@@ -179,6 +181,9 @@ class FixedCore(Core):
     def events(self) -> dict[str, Count]:
         return {"accumulator_overflows": 0, **super().events()}
 
+    def strike(self) -> None:
+        self.memory.strike()
+
     def release(self) -> None:
         self.memory.release()
 
@@ -242,25 +247,39 @@ class FixedCore(Core):
         return self._outputs(sums, scaling.output_gain, scaling.output_step, read)
 
     def _inputs(self, x: Floats, gain: Any, read: Read) -> Ints:
-        """The site `input_bit`."""
         codes, clipped = convert(x, gain, self.paths[read.back].mac.x)
         self._add("clipped_inputs", clipped, read.where)
         return codes
 
     def _sums(self, codes: Ints, start: Ints | None, read: Read) -> Ints:
-        """The site `accumulator_bit`."""
+        """The sites `input_bit`, of which each tap has its own, and `accumulator_bit`."""
         weights = self.memory.transposed if read.back else self.memory.codes
         engine = self.slot.engine
         if read.columns is not None:
             weights, engine = Matrix(weights.host[..., read.columns]), _HOST
             start = None if start is None else start[..., read.columns]
         mac = self.paths[read.back].mac
+        if self.staged and (masks := self._masks("input", read)) is not None:
+            codes = masks.on_codes(delay_line(codes, read.delays), mac.x)
+            read = read._replace(delays=1)
         sums, overflows = accumulate(engine, mac, weights, codes, start, read.delays)
         self._add("accumulator_overflows", overflows, read.where)
+        if self.staged and (masks := self._masks("accumulator", read)) is not None:
+            return masks.on_codes(sums, mac.accumulator)
         return sums
+
+    def _masks(self, stage: str, read: Read) -> Masks | None:
+        lines, width = self.sites()[f"{stage}_bit"]
+        n = self.slot.columns if (stage == "input") == read.back else self.slot.rows
+        columns = None if stage == "input" else read.columns
+        return self.slot.defects.signal(f"{stage}_", lines, width, n, columns)
 
     def _outputs(self, sums: Ints, gain: Any, step: Any, read: Read) -> Floats:
         """The site `output_bit`. Without a `step`, the result is codes."""
-        y, clipped = convert(sums, gain, self.paths[read.back].output, step)
+        word, masks = self.paths[read.back].output, self.staged and self._masks("output", read)
+        y, clipped = convert(sums, gain, word, None if masks else step)
         self._add("clipped_outputs", clipped, read.where)
+        if masks:
+            y = masks.on_codes(y, word)
+            return y if step is None else y.astype(np.float64) * step
         return y

@@ -10,6 +10,7 @@ from hwsim.errors import InputError
 from hwsim.fixed.formats import Format
 from hwsim.substrate import Core, Hardware, Slot
 from hwsim.substrate.description import Description
+from hwsim.substrate.faults import DATAPATH
 from hwsim.substrate.quantities import Number, Whole
 
 
@@ -103,10 +104,7 @@ class Fixed(Hardware):
     activation: Activation = Field(default_factory=Activation)
     """The unit that computes threshold functions."""
 
-    FAULT_SITES: ClassVar[Mapping[str, str]] = {
-        "stuck_low": "weight_bit",
-        "stuck_high": "weight_bit",
-    }
+    FAULT_SITES: ClassVar[Mapping[str, str]] = DATAPATH
 
     @model_validator(mode="after")
     def _check_formats(self) -> Self:

@@ -14,10 +14,8 @@ from hwsim.engines.integer import (
     magnitude,
     quantise,
     round_floats,
-    wrap,
 )
 from hwsim.engines.matrix import Matrix
-from hwsim.errors import InputError
 from hwsim.fixed.design import Update
 from hwsim.substrate import Slot
 
@@ -97,10 +95,7 @@ class Memory:
     def __init__(self, slot: Slot, register: Register, carrier: Any) -> None:
         self.slot, self.register, self.word, self._carrier = slot, register, register.word, carrier
         self._shape = slot.rows, slot.columns
-        width = self.word.width
-        if width > 62 and any(slot.defects.stuck((1,), bit) for bit in range(width)):
-            raise InputError("faults: stuck bits need weights of at most 62 bits")
-        self._stuck = slot.defects.stuck_bits(self._shape, width)
+        self._written: Ints | None = None
         self.codes = Matrix(register.held)
         self.lost: Bools | None = None
         """(chips or 1, 1, 1): the chips with a weight that is not a number."""
@@ -122,15 +117,22 @@ class Memory:
 
     def load(self, codes: Ints) -> None:
         """Give the multipliers new codes. This is the site `weight_bit`."""
-        if self._stuck is not None:
-            low, high = (mask.view(np.int64) for mask in self._stuck)
-            codes = wrap(as_integers(codes, np.int64) & ~low | high, self.word)
-            if self.slot.mask is not None:
-                codes = np.where(self.slot.mask, codes, 0)
+        defects = self.slot.defects
+        if defects.names:
+            self._written = codes
+            if (masks := defects.words("", self._shape, self.word.width)) is not None:
+                codes = masks[:, 0].on_codes(codes, self.word)
+                codes = codes if self.slot.mask is None else np.where(self.slot.mask, codes, 0)
+            if (cut := defects.cut(self.slot.rows)) is not None:
+                codes = np.where(cut, 0, codes)
         if self._carrier.kind == "O":
             codes = as_integers(codes)
         self.codes.replace(codes.astype(self._carrier, order="C", copy=False))
         self._transposed = None
+
+    def strike(self) -> None:
+        if self._written is not None:
+            self.load(self._written)
 
     @property
     def transposed(self) -> Matrix:

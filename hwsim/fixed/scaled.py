@@ -173,11 +173,19 @@ class ScaledCore(FixedCore):
     def _results(self, codes: Ints, input_gain: Any, read: Read) -> Floats:
         if self._peaks[read.back] is not None:
             return super()._results(codes, input_gain, read)
+        if self.staged and read.columns is not None and self.slot.defects.on("output_bit"):
+            return self._results(codes, input_gain, read._replace(columns=None))[..., read.columns]
         sums = self._sums(codes, None, read)
         y: Floats = np.multiply(sums, self.step / input_gain, dtype=np.float64, casting="unsafe")
-        if self.bias is None or read.back:
-            return y
-        return y + (self.bias if read.columns is None else self.bias[..., read.columns])
+        if self.bias is not None and not read.back:
+            y = y + (self.bias if read.columns is None else self.bias[..., read.columns])
+        if self.staged and (masks := self._masks("output", read)) is not None:
+            # A faulty bit is worth what it would be in a word that just holds the vector.
+            word = self.paths[read.back].output
+            gain = np.float64(1) * self._gain(self._peak(tamed(y)[0]), word)
+            sound = np.rint(tamed(y)[0] * gain)
+            y = y + (masks.on_codes(sound, word) - sound) / gain
+        return y
 
     def _peak(self, x: Floats) -> Any:
         """The largest |value| of each vector."""

@@ -34,6 +34,8 @@ def hardware(preset: str | Hardware | Mapping[str, Any] | None = None, **keys: A
     >>> hardware(kind="analog", output_noise=0.02).output_noise
     0.02
     """
+    if isinstance(preset, Hardware) and not keys:
+        return preset
     if isinstance(preset, Mapping):
         rest = dict(preset)
         preset = hardware(rest.pop("preset", None), **rest)

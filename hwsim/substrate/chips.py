@@ -13,6 +13,7 @@ from hwsim.substrate.array import Array
 from hwsim.substrate.core import Clock, Core, Slot
 from hwsim.substrate.dice import Keys
 from hwsim.substrate.faults import Defects
+from hwsim.substrate.faults.wrappers import faulty_core
 from hwsim.substrate.filter_bank import FilterBank, stack_taps
 from hwsim.substrate.kind import Hardware
 from hwsim.substrate.layer import Layer
@@ -121,6 +122,7 @@ class Substrate:
         """Free the memory of whatever can be worked out again. No result changes."""
         for layer in self.layers.values():
             layer.core.release()
+            layer.core.slot.defects.release()
 
     def _core(
         self, weights: Floats, bound: Any, bias: Any, mask: Any, name: str | None, delays: int = 1
@@ -137,8 +139,9 @@ class Substrate:
         if mask is not None:
             mask = checks.flags(mask, "mask", (rows, columns))
         design = self.hardware.for_layer(name)
-        keys = Keys(self.seed, self.chips, name, self.engine)
-        defects = Defects(design.faults, name, keys)
+        injection = self.hardware.injection
+        keys = Keys(self.seed, self.chips, name, self.engine, injection.chip if injection else None)
+        defects = Defects(design, name, keys, injection)
         slot = Slot(
             name,
             rows,
@@ -152,7 +155,7 @@ class Substrate:
             defects,
             delays,
         )
-        return design.core(slot, np.array(weights, np.float64, order="C"), bias)
+        return faulty_core(design, slot, np.array(weights, np.float64, order="C"), bias)
 
     def __repr__(self) -> str:
         return f"<Substrate: {len(self.chips)} x {self.hardware}, seed {self.seed}>"

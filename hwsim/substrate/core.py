@@ -141,7 +141,12 @@ class Core(ABC):
         if (new := self.sweep_at_once(state, visits)) is not None:
             self.count("column_reads", reads, share)
             return new
-        return settle.sweep(lambda x, unit: self.column(x, unit, share), state, visits, self.tie)
+
+        def column(x: Floats, unit: int) -> Floats:
+            silent = self.silent(sums := self.column(x, unit, share))
+            return sums if silent is None else np.where(silent, -np.inf, sums)
+
+        return settle.sweep(column, state, visits, self.tie)
 
     def sweep_at_once(self, state: Floats, visits: Visits) -> Floats | None:
         """What `sweep` gives, if this core and its engine can do it in one launch."""
@@ -176,6 +181,22 @@ class Core(ABC):
     @abstractmethod
     def sites(self) -> dict[str, tuple[int, ...]]:
         """The places where faults can strike one chip: each name, with its shape."""
+
+    def strike(self) -> None:
+        """Apply the faults afresh, since `slot.defects` has moved on."""
+        self.release()
+
+    def wear(self) -> Count | None:
+        """How often each weight has been written, unless that is at every write and update."""
+        return None
+
+    def silent(self, sums: Floats) -> Bools | None:
+        """Which of this array's `sums` are those of dead neurons."""
+        return None
+
+    def barred(self, shape: tuple[int, ...], excluded: Bools | None) -> Bools | None:
+        """`excluded`, with the columns that faults keep from winning among scores of this shape."""
+        return excluded
 
     def events(self) -> dict[str, Count]:
         """What each chip has done so far, by name.

@@ -14,9 +14,23 @@ from hwsim.engines.engine import Engine
 class Keys:
     """The generator's keys for one array on every chip."""
 
-    def __init__(self, seed: int, chips: range, name: str, engine: Engine) -> None:
+    def __init__(
+        self, seed: int, chips: range, name: str, engine: Engine, twin: int | None = None
+    ) -> None:
+        """With `twin`, every chip gets the draws of that one."""
         self.seed, self.chips, self.name, self.engine = seed, chips, name, engine
+        self._twin = twin
         self._known: dict[tuple[str, bool], Ints] = {}
+
+    @property
+    def numbers(self) -> Ints:
+        """The number that each chip draws by."""
+        twins = None if self._twin is None else [self._twin] * len(self.chips)
+        return np.array(twins or self.chips, np.uint64)
+
+    def named(self, name: str) -> "Keys":
+        """The keys of another array on the same chips."""
+        return Keys(self.seed, self.chips, name, self.engine, self._twin)
 
     def of(self, effect: str, whole_die: bool = False) -> Ints:
         """(chips, 2) uint32. With `whole_die`, every array of a chip gets the same key."""
@@ -24,7 +38,7 @@ class Keys:
             label = repr((self.seed, None if whole_die else self.name, effect)).encode()
             root = np.frombuffer(blake2b(label, digest_size=8).digest(), "<u4")[None]
             # The cipher is a bijection, so no two chips share a key.
-            words = random.threefry(root, np.array(self.chips, np.uint64)[None])
+            words = random.threefry(root, self.numbers[None])
             self._known[effect, whole_die] = np.stack([word[0] for word in words], axis=1)
         return self._known[effect, whole_die]
 

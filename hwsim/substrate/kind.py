@@ -6,11 +6,11 @@ from abc import abstractmethod
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, PrivateAttr, model_validator
 
 from hwsim.errors import InputError, unknown
 from hwsim.substrate.description import Plugin, merge
-from hwsim.substrate.faults import Fault, check_faults, layer_of
+from hwsim.substrate.faults import ANY_KIND, Fault, Injection, check_faults, layer_of
 
 if TYPE_CHECKING:
     from hwsim.arrays import Floats
@@ -32,6 +32,8 @@ class Hardware(Plugin):
     FAULT_SITES: ClassVar[Mapping[str, str]] = {}
     """The faults that this kind has, each with the site (of `Core.sites`) that it strikes."""
 
+    _injection: Injection | None = PrivateAttr(None)
+
     @abstractmethod
     def core(self, slot: Slot, weights: Floats, bias: Floats | None) -> Core:
         """Make one array on every chip, and program it."""
@@ -45,9 +47,28 @@ class Hardware(Plugin):
         """Whether calibration changes how this hardware reads."""
         return False
 
+    @property
+    def fault_sites(self) -> dict[str, str]:
+        """Every fault that this hardware can have, with the site that it strikes."""
+        return {**self.FAULT_SITES, **ANY_KIND}
+
+    def mantissa_bits(self, site: str) -> int | None:
+        """The stored bits of the mantissa, where a site's words are floats."""
+        return None
+
+    @property
+    def injection(self) -> Injection | None:
+        return self._injection
+
+    def injected(self, injection: Injection) -> Self:
+        """The same hardware, whose populations are copies of one chip with a fault each."""
+        design = self.model_copy()
+        design._injection = injection
+        return design
+
     @model_validator(mode="after")
     def _check_faults_and_layers(self) -> Self:
-        check_faults(self.faults, self.FAULT_SITES)
+        check_faults(self.faults, self.fault_sites, self.mantissa_bits)
         for name in self.layers:
             try:
                 self.for_layer(name)
@@ -72,7 +93,7 @@ class Hardware(Plugin):
     def check_layers(self, names: Iterable[str]) -> None:
         """Refuse settings for a layer that is not among `names`, since they would do nothing."""
         known = {each for name in names for each in (name, layer_of(name))}
-        named = [name for fault in self.faults.values() for name in fault.layers or ()]
+        named = [name for fault in self.faults.values() for name in fault.named_layers()]
         for name in [*self.layers, *named]:
             if name not in known:
                 raise unknown("layer", name, known)

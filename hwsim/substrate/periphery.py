@@ -20,7 +20,7 @@ def winner(
     core.count("comparisons", scores.shape[1] * (scores.shape[2] - 1), where)
     # Zero times a score is NaN unless the score is finite, and NaN survives the maximum.
     scores = scores + 0 * scores
-    if excluded is not None:
+    if (excluded := core.barred(scores.shape, excluded)) is not None:
         scores = np.where(excluded, -np.inf, scores)
     best = scores.max(axis=2, keepdims=True)
     first: Ints = (scores >= best - core.tie).argmax(axis=2)
@@ -36,6 +36,8 @@ def sign(
 ) -> Floats:
     """The high level where `margin` is above 0, the low one below, `tied` at 0, and NaN at NaN."""
     core.count("comparisons", margin.shape[1] * margin.shape[2], where)
+    if (silent := core.silent(margin)) is not None:
+        margin = np.where(silent, -np.inf, margin)
     return compare(margin, core.tie, tied, levels)
 
 

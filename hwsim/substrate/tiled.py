@@ -11,8 +11,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hwsim.arrays import Bools, Floats
+from hwsim.arrays import Bools, Count, Floats
 from hwsim.engines import read as numpy_read
+from hwsim.engines.bits import Masks
 from hwsim.engines.random import Stream
 from hwsim.engines.settle import Visits
 from hwsim.engines.tile import Reading, Tiles
@@ -96,6 +97,10 @@ class TiledCore(Core):
     def sensed(self, vectors: int, where: Floats | None) -> None:
         """Called after each read, in any direction, to count what is particular to it."""
 
+    def converter_faults(self, index: int, transposed: bool) -> tuple[Masks | None, Masks | None]:
+        """The faulty bits of a fold's DACs and of its ADCs, as `Tiles` takes them."""
+        return None, None
+
     def dice(self, *planes: int, prefix: str = "") -> Dice:
         """Draws for `planes` devices per weight, (chips, *planes, rows, columns)."""
         writes = self.controller.writes
@@ -121,7 +126,7 @@ class TiledCore(Core):
 
     def sweep_at_once(self, state: Floats, visits: Visits) -> Floats | None:
         parts = self._parts_for(False, False)
-        if len(parts) > 1:
+        if len(parts) > 1 or parts[0].tiles.faulty:
             return None
         if ("column", 0) not in self._streams:
             self._streams["column", 0] = self.slot.keys.stream("column read 0")
@@ -164,8 +169,13 @@ class TiledCore(Core):
         """`fold`, with the mask applied, kept until a write or the clock changes it."""
         self._refresh()
         if transposed not in self._folds:
-            self._folds[transposed] = self._masked(self.fold(transposed), transposed)
+            cut = self.slot.defects.cut(self.slot.rows)
+            self._folds[transposed] = self._masked(self.fold(transposed), transposed, cut)
         return self._folds[transposed]
+
+    def wear(self) -> Count | None:
+        writes: Count = self.controller.writes
+        return writes
 
     def release(self) -> None:
         self._folds, self._parts, self._streams = {}, {}, {}
@@ -247,7 +257,9 @@ class TiledCore(Core):
             if (way, index) not in self._streams:
                 self._streams[way, index] = self.slot.keys.stream(f"{way} read {index}")
             stream = self._streams[way, index]
-            if column is None:
+            if column is None and tiles.faulty:
+                reading = numpy_read.read(tiles, np.asarray(x), stream, first, delays)
+            elif column is None:
                 reading = self.slot.engine.read(tiles, x, stream, first, delays)
             else:
                 sensed = tiles.column(column // grid.width if shared else column)
@@ -278,11 +290,13 @@ class TiledCore(Core):
         if stamp != self._stamp:
             self._stamp, self._folds, self._parts = stamp, {}, {}
 
-    def _masked(self, folds: list[Fold], transposed: bool) -> list[Fold]:
+    def _masked(self, folds: list[Fold], transposed: bool, cut: Bools | None = None) -> list[Fold]:
         mask = self.slot.mask
+        if cut is not None:
+            mask = ~cut if mask is None else mask & ~cut
         if mask is None:
             return folds
-        return masked(folds, self.grid.facing(transposed), mask.T if transposed else mask)
+        return masked(folds, self.grid.facing(transposed), mask.mT if transposed else mask)
 
     def _parts_for(self, transposed: bool, single_input: bool) -> list[_Part]:
         self._refresh()
@@ -343,6 +357,7 @@ class TiledCore(Core):
         """A fold with both its converters and, if it is the first, the bias."""
         tiles, adc = self._tiles(fold, transposed, dtype), self.design.adc
         span = self.adc_span(fold, index, transposed)
+        dac_faults, adc_faults = self.converter_faults(index, transposed)
         return replace(
             tiles,
             bias=None if index or transposed else _typed(self._bias, dtype),
@@ -350,6 +365,8 @@ class TiledCore(Core):
             adc_follows=adc.range == PER_VECTOR,
             adc_levels=adc.levels,
             retries=adc.retries,
+            dac_faults=dac_faults,
+            adc_faults=adc_faults,
         )
 
     def adc_span(self, fold: Fold, index: int, transposed: bool) -> Floats | None:

@@ -68,6 +68,18 @@ class Wrapper(Core):
     def sites(self) -> dict[str, tuple[int, ...]]:
         return self.inner.sites()
 
+    def strike(self) -> None:
+        self.inner.strike()
+
+    def wear(self) -> Count | None:
+        return self.inner.wear()
+
+    def silent(self, sums: Floats) -> Bools | None:
+        return self.inner.silent(sums)
+
+    def barred(self, shape: tuple[int, ...], excluded: Bools | None) -> Bools | None:
+        return self.inner.barred(shape, excluded)
+
     def events(self) -> dict[str, Count]:
         events = self.inner.events()
         return events | {name: events.get(name, 0) + n for name, n in self.counts.items()}
