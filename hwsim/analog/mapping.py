@@ -7,6 +7,8 @@ from pydantic import Field, model_validator
 
 from hwsim.analog.cells.cell import Cell
 from hwsim.arrays import Floats
+from hwsim.engines.matrix import empty
+from hwsim.engines.read import quantise
 from hwsim.errors import InputError
 from hwsim.substrate.description import Description
 from hwsim.substrate.quantities import Whole
@@ -65,11 +67,10 @@ class Mapping:
     def snap(self, levels: Floats) -> Floats:
         """The nearest levels that a discrete mapping can hold."""
         if self._slicing is not None:
-            return np.rint(levels * self._top) / self._top
-        assert self._steps
+            return quantise(levels, self._top)
         if self._offset:
-            return np.rint((levels + 1) * (self._steps / 2)) * (2 / self._steps) - 1
-        return np.rint(levels * self._steps) / self._steps
+            return 2 * quantise((levels + 1) / 2, self._steps) - 1
+        return quantise(levels, self._steps)
 
     def targets(self, levels: Floats, dtype: type = np.float64) -> Floats:
         """The conductances that the cells are asked for."""
@@ -83,7 +84,7 @@ class Mapping:
         """What each slice's cells read as, (C, slices, rows, columns)."""
         if self.rails == 1:
             return conductance / self.unit
-        difference: Floats = conductance[:, ::2] - conductance[:, 1::2]
+        difference = _combined(np.subtract, conductance)
         difference /= self.unit
         return difference
 
@@ -91,7 +92,7 @@ class Mapping:
         """The variance of those readings, from that of each cell."""
         if self.rails == 1:
             return variance / self.unit**2
-        total: Floats = variance[:, ::2] + variance[:, 1::2]
+        total = _combined(np.add, variance)
         total *= self.unit**-2
         return total
 
@@ -120,3 +121,11 @@ class Mapping:
         places = float(base) ** np.arange(self._slicing.slices)[::-1, None, None]
         digits: Floats = np.sign(codes) * (np.abs(codes) // places % base) / (base - 1)
         return digits
+
+
+def _combined(how: np.ufunc, rails: Floats) -> Floats:
+    """One value for each pair, in memory that a CPU's kernels can read without a copy."""
+    plus, minus = rails[:, ::2], rails[:, 1::2]
+    out = empty(plus.shape, rails.dtype)
+    how(plus, minus, out=out)
+    return out

@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 
 from hwsim.analog.cells.cell import Spread
 from hwsim.arrays import Floats
+from hwsim.engines.matrix import empty
 from hwsim.engines.pulses import LONGEST_TRAIN, Devices
 from hwsim.errors import InputError
 from hwsim.substrate import Slot
@@ -70,7 +71,7 @@ class Pulses(Description):
         dice = Dice(slot.keys, (slot.rows, slot.columns), prefix="pulse ")
 
         def around(mean: float, spread: float, effect: str) -> Floats:
-            return mean + spread * dice.normal(effect) if spread else np.float32(mean)[None]
+            return mean + spread * dice.normal(effect) if spread else np.full(1, mean, np.float32)
 
         size = around(1, self.step_spread, "step")
         skew = around(self.asymmetry, self.asymmetry_spread, "asymmetry")
@@ -83,7 +84,7 @@ class Pulses(Description):
             if centred:
                 symmetry = (up * high + down * low) / (up + down)
                 high, low = high - symmetry, low - symmetry
-        table = np.empty((len(slot.chips), 4, slot.rows, slot.columns), np.float32)
+        table = empty((len(slot.chips), 4, slot.rows, slot.columns), np.float32)
         for index, values in enumerate((up, down, high, low)):
             table[:, index] = values if slot.mask is None else values * slot.mask
         return Devices(table, soft, self.step_noise)

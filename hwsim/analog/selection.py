@@ -76,4 +76,5 @@ class Selection(Dice):
         if generator is random.uniform:
             return random.uniform(keys, (start + site)[:, None], 1)[:, 0]
         pairs = random.normal(keys, (start + (site >> 1))[:, None], 2)
-        return np.where(site & 1, pairs[:, 1], pairs[:, 0])
+        draws: Floats = np.where(site & 1, pairs[:, 1], pairs[:, 0])
+        return draws

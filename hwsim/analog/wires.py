@@ -11,11 +11,13 @@ import numpy as np
 from pydantic import Field
 
 from hwsim.arrays import Floats
+from hwsim.errors import InputError
 from hwsim.substrate.description import Description
 from hwsim.substrate.quantities import in_units
 
 Ohms = Annotated[float, in_units("ohm"), Field(ge=0)]
 
+LARGEST = 1024
 _VALUES_AT_ONCE = 1 << 16
 _DIRECT = 16  # below this size LAPACK's inverse is as quick as matrix products
 
@@ -31,6 +33,14 @@ class Wires(Description):
     @property
     def present(self) -> bool:
         return self.word > 0 or self.bit > 0
+
+    def check_tile(self, rows: int, columns: int) -> None:
+        """Refuse a tile that would take too long to solve."""
+        if self.word and self.bit and max(rows, columns) * min(rows, columns) ** 3 > LARGEST**4:
+            raise InputError(
+                f"wires: a tile of {rows} x {columns} takes more work than the limit, which is "
+                f"that of {LARGEST} x {LARGEST}. Give a smaller tile."
+            )
 
 
 def effective_conductance(conductance: Floats, word: float, bit: float) -> Floats:

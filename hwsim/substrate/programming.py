@@ -120,7 +120,7 @@ class Controller:
         self.register.replace(held)
         if self._scaling != "array":
             self._peaks = np.where(self._covered(cells), self._expected_peaks, self._peaks)
-        chips = None if cells is None else cells.any(axis=(1, 2))
+        chips: Any = None if cells is None else cells.any(axis=(1, 2))
         return self._program(chips, True if cells is None else cells), clipped
 
     def update(

@@ -55,6 +55,11 @@ def test_a_target_between_two_takes_the_error_of_either(design):
     assert np.mean(seen.round(3) == 7.5) == pytest.approx(0.25, abs=0.035)
 
 
+def test_sparse_targets_add_no_spread_of_their_own(design):
+    text = TWO_DEVICES.replace("1,11", "1,10").replace("1,9", "1,10").replace("8.5", "7")
+    assert paths(history(design(text), 4, [1, 100])[0]) == {(4, 2.8)}
+
+
 def test_units_order_and_separators_make_no_difference(design):
     other = "Lot 7\n\nTime [min];Conductance [nS];Device;Target [mS]\n" + "".join(
         f"{float(t) / 60!r};{float(g) * 1000};{d};{float(u) / 1000}\n".replace(".", ",")

@@ -157,7 +157,12 @@ def test_all_the_arrays_of_a_die_share_its_spread(key):
 
 
 def test_each_line_of_each_tile_has_its_own_amplifier():
-    chips = build(500, tile=[2, 3], mismatch={"amplifier_gain": 0.1, "amplifier_offset": 0.05})
+    chips = build(
+        500,
+        tile=[2, 3],
+        dac={"range": 1.0},
+        mismatch={"amplifier_gain": 0.1, "amplifier_offset": 0.05},
+    )
     array = chips.array(np.ones((4, 6)))
     for read, lines, block in ((array.forward, 4, 2), (array.backward, 6, 3)):
         offsets = read(np.zeros(lines))

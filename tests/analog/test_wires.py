@@ -89,3 +89,8 @@ def test_a_reference_column_hangs_at_the_far_end_of_the_rows():
     cells = (np.pad(weights, ((0, 0), (0, 1))) + np.abs(weights).max()) / 2
     folded = nodal(cells, 20.0, 10.0)[0]
     assert_allclose(array.read(), 2 * (folded[:, :3] - folded[:, 3:]), atol=1e-14)
+
+
+def test_a_tile_too_large_to_solve_is_refused_at_once():
+    with pytest.raises(hwsim.InputError, match="smaller tile"):
+        crossbar(np.ones((1100, 1100)), 1.0, 1.0)

@@ -55,7 +55,8 @@ class Capacitor(Cell):
         return self.refresh
 
     def program(self, target: Floats, dice: Selection) -> Floats:
-        return target + self.expected_error(target) * dice.normal("sampling")
+        written: Floats = target + self.expected_error(target) * dice.normal("sampling")
+        return written
 
     def drift(
         self, written: Floats, target: Floats, age_s: Floats | float, dice: Selection

@@ -71,7 +71,7 @@ class Cell(Plugin):
         self.fill_defaults()
         if self.on_off is not None:
             if "g_min" in self.model_fields_set:
-                raise InputError("g_min and on_off say the same thing: give only one")
+                raise InputError("give only one of g_min and on_off, and set the other to 'none'")
             self.__dict__["g_min"] = self.g_max / self.on_off
         if self.g_min >= self.g_max:
             raise InputError(f"g_min ({self.g_min:g} S) must be below g_max ({self.g_max:g} S)")

@@ -67,7 +67,8 @@ class FloatingGate(Cell):
         if not self.tolerance:
             return target
         miss = self.tolerance * (self.g_max - self.g_min) * (2 * dice.uniform("program") - 1)
-        return np.maximum(target + miss * (target > self.g_min), self.g_min)
+        written: Floats = np.maximum(target + miss * (target > self.g_min), self.g_min)
+        return written
 
     def drift(
         self, written: Floats, target: Floats, age_s: Floats | float, dice: Selection

@@ -3,7 +3,7 @@
 from functools import cached_property
 from os import PathLike, fspath
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple
 
 import numpy as np
 from pydantic import BeforeValidator
@@ -22,11 +22,22 @@ def _absolute(file: Any) -> Any:
     return fspath(Path(file).absolute()) if isinstance(file, str | PathLike) else file
 
 
+class _Picks(NamedTuple):
+    """For each cell: the pools around its target, how far it is between them, and what it drew."""
+
+    below: Ints
+    above: Ints
+    share: Floats
+    pool: Ints
+    trajectory: Ints
+
+
 class Measured(Cell):
     """A write picks a measured trajectory, and the cell keeps that device's error at every age.
 
-    Between two measured targets it picks from either, the nearer more often. Beyond the data it
-    keeps the error of the nearest target and time. With a `die` column, each chip is one die.
+    Between two measured targets, the mean error is interpolated, and the distance from the mean
+    is that of a trajectory from either, the nearer more often. Beyond the data, the error is that
+    of the nearest target and time. With a `die` column, each chip is one die.
     """
 
     file: Annotated[str, BeforeValidator(_absolute)]
@@ -63,17 +74,16 @@ class Measured(Cell):
         return Evidence((float(data.ages_s[0]), data.oldest_s), on_every_die)
 
     def program(self, target: Floats, dice: Selection) -> Floats:
-        return target + like(self.data.errors[self._trajectories(target, dice), 0], target)
+        return target + like(self._error(self._pick(target, dice), 0), target)
 
     def drift(
         self, written: Floats, target: Floats, age_s: Floats | float, dice: Selection
     ) -> Floats:
-        errors, picked = self.data.errors, self._trajectories(target, dice)
-        position = self.data.along_time(age_s)
+        picks, position = self._pick(target, dice), self.data.along_time(age_s)
         before, after = np.floor(position).astype(int), np.ceil(position).astype(int)
         share = position - before
-        error = (1 - share) * errors[picked, before] + share * errors[picked, after]
-        return written + like(error - errors[picked, 0], written)
+        error = (1 - share) * self._error(picks, before) + share * self._error(picks, after)
+        return written + like(error - self._error(picks, 0), written)
 
     def observe(
         self, held: Floats, written: Floats, age_s: Floats | float, dice: Selection
@@ -100,7 +110,14 @@ class Measured(Cell):
             figure.savefig(path)
         return figure
 
-    def _trajectories(self, target: Floats, dice: Selection) -> Ints:
+    def _error(self, picks: _Picks, age: Ints | int) -> Floats:
+        """The mean error at the cell's own target, and its trajectory's distance from the mean."""
+        trends, (below, above, share, pool, trajectory) = self.data.trends, picks
+        mean = (1 - share) * trends[below, age] + share * trends[above, age]
+        error: Floats = mean + self.data.errors[trajectory, age] - trends[pool, age]
+        return error
+
+    def _pick(self, target: Floats, dice: Selection) -> _Picks:
         data = self.data
         die = np.minimum(ndtr(dice.die("measured die").astype(float)) * data.dies, data.dies - 1)
         die = die.astype(int)
@@ -112,7 +129,8 @@ class Measured(Cell):
         stride = 2 * data.pool_targets.max()
         axis = data.pool_targets + stride * data.pool_dies
         position = np.interp(own + stride * die, axis, np.arange(len(axis)))
-        pool = np.clip(np.floor(position + dice.uniform("pool")).astype(int), first, beyond - 1)
+        below = np.clip(position.astype(int), first, beyond - 1)
+        above, share = np.minimum(below + 1, beyond - 1), position - below
+        pool = np.where(dice.uniform("pool") < share, above, below)
         within = dice.uniform("trajectory") * np.diff(data.starts)[pool]
-        picked: Ints = data.starts[pool] + within.astype(int)
-        return picked
+        return _Picks(below, above, share, pool, data.starts[pool] + within.astype(int))

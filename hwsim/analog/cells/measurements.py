@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import pairwise
 from pathlib import Path
 
@@ -44,6 +44,12 @@ class Measurements:
     @property
     def dies(self) -> int:
         return int(self.pool_dies[-1]) + 1
+
+    @cached_property
+    def trends(self) -> Floats:
+        """(pools, ages): each pool's mean error."""
+        sums: Floats = np.add.reduceat(self.errors, self.starts[:-1])
+        return sums / np.diff(self.starts)[:, None]
 
     def along_time(self, age_s: Floats | float) -> Floats:
         """Ages as fractional indices into `ages_s`."""
@@ -149,7 +155,8 @@ def _by_rank(points: pd.DataFrame, path: Path) -> pd.DataFrame:
         picks = order[np.cumsum(count)[:, None] - count + (quantiles * count).astype(int)]
         ranks = np.tile(np.arange(sizes.max()), len(sizes))
         parts.append(level.iloc[picks.ravel()].assign(device=ranks))
-    return pd.concat(parts).sort_values(["die", "target", "device", "time"], ignore_index=True)
+    joined: pd.DataFrame = pd.concat(parts)
+    return joined.sort_values(["die", "target", "device", "time"], ignore_index=True)
 
 
 def _log_time(age_s: Floats | float, ages_s: Floats) -> Floats:

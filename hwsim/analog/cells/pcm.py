@@ -18,6 +18,7 @@ from hwsim.arrays import Floats
 FITTED_G_MAX_S = 25e-6
 FIRST_READ_S = 20.0
 LAST_READ_S = 1e5
+"""Joshi et al. followed their devices for about a day."""
 READ_PULSE_S = 250e-9
 
 
@@ -87,7 +88,8 @@ class PCM(Cell):
         np.log2(strength, out=strength)
         strength *= -0.65
         strength += log2(0.0088 * self.g_max**0.65)
-        return np.exp2(strength, out=strength)
+        np.exp2(strength, out=strength)
+        return strength
 
     def read_variance(self, conductance: Floats) -> Floats:
         return (self.read_noise**2 * self.g_max) * conductance

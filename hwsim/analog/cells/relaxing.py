@@ -27,7 +27,8 @@ class Relaxing(Cell):
         return self.total_error(target, self.evidence.ages_s[0])
 
     def program(self, target: Floats, dice: Selection) -> Floats:
-        return target + self.expected_error(target) * dice.normal("program")
+        written: Floats = target + self.expected_error(target) * dice.normal("program")
+        return written
 
     def drift(
         self, written: Floats, target: Floats, age_s: Floats | float, dice: Selection
