@@ -54,14 +54,16 @@ INLINE void register_tile(const Plan *p, global const real *weights, int rows, b
     EACH_SUM out[g * slots + j] = sums[g][j];
 }
 
-// Rows go DEPTH at a time, so that their drive stays in cache while all the columns pass.
+// Rows go DEPTH at a time, so that their drive stays in cache while all the columns pass. A short
+// run waits on the weights instead, and few rows at a time read those in the order of memory.
 INLINE void multiply(const Plan *p, global const real *matrix, int rows, int begin, int end,
                      int groups, global const realv *drive, global realv *out)
 {
-    for (int top = 0; top < rows; top += DEPTH) {
+    const int depth = groups == GROUPS || p->row_step < 128 ? DEPTH : 16;
+    for (int top = 0; top < rows; top += depth) {
 #define TILES(g, groups, columns) \
     for (; j + columns <= end; j += columns) \
-        register_tile(p, matrix + top * p->row_step + j * p->column_step, min(DEPTH, rows - top), \
+        register_tile(p, matrix + top * p->row_step + j * p->column_step, min(depth, rows - top), \
                       top == 0, drive + g * p->slots + top, out + g * p->slots + j, groups, columns)
         if (groups == GROUPS) {
             int j = begin;

@@ -27,8 +27,9 @@ INLINE Words threefry(uint2 key, uintv low, uintv high)
 // The words of the counter `start + step` in each lane.
 INLINE Words words_at(uint2 key, ulong start, uintv step)
 {
-    const uintv low = (uint)start + step, high = (uint)(start >> 32);
-    return threefry(key, low, low < step ? high + 1 : high);
+    const uintv first = (uint)start, low = first + step;
+    const uintv carry = ((first & step) | ((first | step) & ~low)) >> 31;
+    return threefry(key, low, (uint)(start >> 32) + carry);
 }
 
 // sqrt(-2 log u), for u = (word + 1/2) / 2^32.
