@@ -29,9 +29,9 @@ def name_and_unit(heading: str) -> tuple[str, str]:
     return (match[1], match[2].strip()) if match else (heading, "")
 
 
-def names(heading: str, name: str) -> bool:
-    """Whether `heading` is `name`, with or without a unit."""
-    return fold(name) in (fold(heading), fold(name_and_unit(heading)[0]))
+def spellings(heading: str) -> set[str]:
+    """The folded names that a heading answers to: with its unit, and without."""
+    return {fold(heading), fold(name_and_unit(heading)[0])}
 
 
 def number(text: str, decimal: str) -> float | None:

@@ -31,16 +31,16 @@ def under_header(lines: Sequence[str], header: Sequence[str]) -> Layout:
     wanted = [cells.fold(name) for name in header]
     for index, line in enumerate(lines):
         hopeful = any(name in cells.fold(line) for name in wanted)
-        for separator in _SEPARATORS if hopeful or index < 10 else ():
+        for separator in _SEPARATORS if hopeful or (best is None and index < 10) else ():
             row = _split(line, separator)
-            found = sum(any(cells.names(cell, name) for cell in row) for name in header)
+            found = len(header) - len(_missing(header, row))
             if found == len(header) and (best is None or len(row) > len(best.columns)):
                 best = Layout(separator if len(row) > 1 else UNIT_SEPARATOR, index + 1, tuple(row))
             words = sum(not cells.meant_as_number(cell) for cell in row)
             nearest = max(nearest, (found, words, row), key=lambda entry: entry[:2])
     if best is None:
         row = nearest[2]
-        missing = next(name for name in header if not any(cells.names(c, name) for c in row))
+        missing = _missing(header, row)[0]
         shown = [cell[:40] for cell in (row if len(row) <= 20 else row[:10] + row[-10:])]
         raise InputError(f"no header row names it: {unknown('column', missing, shown)}")
     return best
@@ -63,6 +63,11 @@ def from_numbers(lines: Sequence[str]) -> Layout:
     if len(above) == 1 and len(data) > 1 and all(_DECIMAL_COMMA.fullmatch(lines[i]) for i in data):
         return Layout(UNIT_SEPARATOR, start, (above[0],))
     return Layout(separator, start, tuple(above) if len(above) == width else ("",) * width)
+
+
+def _missing(header: Sequence[str], row: list[str]) -> list[str]:
+    present = set().union(*map(cells.spellings, row))
+    return [name for name in header if cells.fold(name) not in present]
 
 
 def _split(line: str, separator: str) -> list[str]:

@@ -104,14 +104,22 @@ class Table:
         return len(self._rows)
 
     def __contains__(self, name: str) -> bool:
-        return any(cells.names(heading, name) for heading in self.columns)
+        return cells.fold(name) in self._alike
+
+    @cached_property
+    def _alike(self) -> dict[str, list[int]]:
+        found: dict[str, list[int]] = {}
+        for index, heading in enumerate(self.columns):
+            for spelling in cells.spellings(heading):
+                found.setdefault(spelling, []).append(index)
+        return found
 
     def index(self, column: Column) -> int:
         """Where a column is. A heading that is spelt exactly so comes before one that is alike."""
         if isinstance(column, int):
             return column
-        found = [i for i, heading in enumerate(self.columns) if heading == column]
-        found = found or [i for i, name in enumerate(self.columns) if cells.names(name, column)]
+        alike = self._alike.get(cells.fold(column), [])
+        found = [index for index in alike if self.columns[index] == column] or alike
         if not found:
             raise InputError(f"{self.path}: {unknown('column', column, self.columns[:100])}")
         if len(found) > 1:

@@ -1,19 +1,17 @@
 """Train a design's network, and score it on a range of chips."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass, replace
-from functools import cache
 from typing import Any
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from hwsim.errors import InputError
 from hwsim.study.reducing import reduce, tally
 from hwsim.study.scores import Scores
 from hwsim.study.study import Design, Recipe, Study
+from hwsim.study.threads import one_thread
 from hwsim.substrate import hardware
 
 FLOAT = "float32"
@@ -176,15 +174,3 @@ def _response(task: Any, model: Any) -> dict[str, Any]:
     }
     lists = {name: np.asarray(curve, np.float64).tolist() for name, curve in curves.items()}
     return lists | {"unit": found.unit, "chips": len(gains)}
-
-
-@cache
-def _libraries() -> ThreadpoolController:
-    return ThreadpoolController()
-
-
-@contextmanager
-def one_thread() -> Iterator[None]:
-    """BLAS rounds differently with more threads, which also spin and starve an OpenCL CPU."""
-    with _libraries().limit(limits=1, user_api="blas"):
-        yield

@@ -21,10 +21,10 @@ def limits(study: Study, reference: Scores) -> Floats:
     return np.where(reference.failed[:, 0, 0].all(axis=1), np.nan, found)
 
 
-def passes(study: Study, scores: Scores, reference: Scores) -> Bools:
-    """Which chips meet the target, (repeats, ages, chips). One that has failed never does."""
+def passes(study: Study, scores: Scores, reference: Scores, age: int = -1) -> Bools:
+    """Which chips meet the target at one age, (repeats, chips). One that has failed never does."""
     sign = 1 if study.metrics[0].higher_is_better else -1
-    least = sign * limits(study, reference)[:, None, None]
+    least = sign * limits(study, reference)[:, None]
     least = least * (1 - _ROUNDING * np.sign(least))
-    passed: Bools = (sign * scores.values[:, :, 0] >= least) & ~scores.failed[:, :, 0]
+    passed: Bools = (sign * scores.values[:, age, 0] >= least) & ~scores.failed[:, age, 0]
     return passed

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from hwsim.network.task import Metric, Task
@@ -59,7 +60,7 @@ class Study:
     def target(self) -> Target | None:
         return self.keys.target
 
-    @property
+    @cached_property
     def swept(self) -> list[str]:
         """Every key that some design sweeps."""
         return list(dict.fromkeys(key for design in self.designs for key in design.point))

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from hwsim.study.results import Results
 
 Row = dict[str, Any]
+_ROWS_AT_ONCE = 100_000
 _FORMULA = re.compile(r"\s*[-+=@]")
 
 
@@ -41,26 +42,29 @@ def save(path: Path, parts: Iterable[pd.DataFrame]) -> None:
 
 
 def measurements(results: Results) -> Iterator[pd.DataFrame]:
-    """The rows of `results.csv`, an age at a time."""
+    """The rows of `results.csv`, in parts that are small enough to hold."""
     study = results.study
-    chips, names = study.keys.chips, [metric.name for metric in study.metrics]
+    names, ages_s = np.array([metric.name for metric in study.metrics], object), study.ages_s
+    shape = (study.keys.repeats, len(ages_s), study.keys.chips, len(names))
     for design in results.designs:
         scores = results.scores[design.name]
-        labels = {
-            name: pd.Series(np.full(chips * len(names), value, object), dtype=object)
-            for name, value in _labels(study, design).items()
-        }
-        for repeat, age in np.ndindex(scores.values.shape[:2]):
+        for start in range(0, math.prod(shape), _ROWS_AT_ONCE):
+            rows = np.arange(start, min(start + _ROWS_AT_ONCE, math.prod(shape)))
+            repeat, age, chip, metric = np.unravel_index(rows, shape)
+            labels = {
+                name: pd.Series(np.full(len(rows), value, object), dtype=object)
+                for name, value in _labels(study, design).items()
+            }
             columns = {
                 "repeat": repeat,
-                "age_s": study.ages_s[age],
-                "chip": np.arange(chips).repeat(len(names)),
-                "metric": names * chips,
-                "value": scores.values[repeat, age].T.ravel(),
-                "failed": scores.failed[repeat, age].T.ravel(),
-                "extrapolated": scores.extrapolated[repeat, age].repeat(len(names)),
+                "age_s": np.take(ages_s, age),
+                "chip": chip,
+                "metric": names[metric],
+                "value": scores.values[repeat, age, metric, chip],
+                "failed": scores.failed[repeat, age, metric, chip],
+                "extrapolated": scores.extrapolated[repeat, age, chip],
             }
-            yield pd.DataFrame(labels | columns)
+            yield pd.DataFrame({**labels, **columns})
 
 
 def summary(results: Results) -> pd.DataFrame:
@@ -160,8 +164,8 @@ def _yield(results: Results, design: Design, age: int, index: int) -> Row:
     target, chips = study.target, study.keys.chips
     passed, bounds, verdict = math.nan, statistics.UNKNOWN, None
     if target and index == 0 and not np.isnan(judging.limits(study, reference)).any():
-        passing = judging.passes(study, results.scores[design.name], reference)
-        passed = int(passing[:, age].sum()) / study.keys.repeats
+        passing = judging.passes(study, results.scores[design.name], reference, age)
+        passed = int(passing.sum()) / study.keys.repeats
         bounds = statistics.yield_bounds(passed, chips)
         if target.required_yield is not None:
             verdict = statistics.verdict(bounds, target.required_yield)

@@ -5,13 +5,14 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Future, wait
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib import import_module
 from typing import Any
 
 from hwsim.errors import InputError
+from hwsim.study.folder import RunError
 from hwsim.substrate import checks
 
 MOST_WORKERS = 256
@@ -63,6 +64,8 @@ class Workers:
                 elif job.wanted():
                     running[self.submit(job.work)] = job
             for future in wait(running, return_when=FIRST_COMPLETED).done:
+                if future.cancelled() or isinstance(future.exception(), CancelledError):
+                    raise RunError("the cluster is gone. The same command continues the run.")
                 job, error = running.pop(future), future.exception()
                 if error is None:
                     sources.append(iter(job.done(future.result()) or ()))
