@@ -30,6 +30,7 @@ NARROW_SUM = "ap_fixed<12,4,AP_RND,AP_SAT>"
 NARROW = {
     "product cast": WIDE | {"product": NARROW_SUM},  # what APyTypes' accumulator context computes
     "saturating sum": WIDE | {"accumulator": NARROW_SUM},
+    "ties to even": WIDE | {"product": "ap_fixed<12,4,AP_RND_CONV,AP_SAT>"},
     "both": WIDE | {"accumulator": NARROW_SUM, "product": NARROW_SUM},
 }
 MODES = {"quantization": QuantizationMode.RND, "overflow": OverflowMode.SAT}

@@ -9,7 +9,8 @@
 // The build defines WORD, the type of every array. With EXACT it is a float type in which the
 // host has proved each sum exact. Otherwise it is int or long, and holds every intermediate value.
 // PRODUCT adds the product cast. CASTS is ANY_MODE, or else promises that every cast CLAMPS or that
-// every cast WRAPS, and that only the first rounds, in a way that ignores the sign and the sum.
+// every cast WRAPS, and that only the first rounds. Unless BY_SIGN, that rounding ignores the sign,
+// the parity and the sum so far.
 
 #define ANY_MODE 0
 #define CLAMPS 1
@@ -38,7 +39,7 @@ typedef struct {
 #if !EXACT
 INLINE wordv rounded(wordv v, const Cast *c)
 {
-    if (CASTS != ANY_MODE)
+    if (!BY_SIGN)
         return (v + (word)c->carry) >> (word)c->down;
     const wordv negative = v < 0 ? (wordv)c->if_negative : (wordv)0;
     const wordv odd = v >> (word)c->down & (word)c->if_odd;
@@ -68,6 +69,8 @@ INLINE wordv add_term(wordv sum, word a, wordv b, const Job *job, wordv *overflo
         term = CASTS == ANY_MODE ? term << (word)job->product.up : term;
         term = fitted(rounded(term, &job->product), &job->product, overflowed);
     }
+    if (CASTS != ANY_MODE && BY_SIGN && !PRODUCT)
+        return fitted(rounded((sum << (word)job->align) + term, &job->sum), &job->sum, overflowed);
     if (CASTS != ANY_MODE)
         return fitted(sum + (PRODUCT ? term : rounded(term, &job->sum)), &job->sum, overflowed);
     // Where rounding need not see the sum so far, that is added afterwards.

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hwsim.arrays import Bools, Count, Floats, Ints
+from hwsim.cost import Part, Settings
 from hwsim.engines import settle
 from hwsim.engines.bits import Masks
 from hwsim.engines.dense import delay_line
@@ -22,6 +23,7 @@ from hwsim.engines.matrix import Matrix
 from hwsim.fixed.activation import Unit
 from hwsim.fixed.design import Fixed
 from hwsim.fixed.memory import Memory, Register, tamed
+from hwsim.fixed.parts import parts
 from hwsim.substrate import Core, Slot
 from hwsim.substrate.thresholds import Curve
 
@@ -177,6 +179,9 @@ class FixedCore(Core):
             "accumulator_bit": (columns, mac.accumulator.width),
             "output_bit": (columns, output.width),
         }
+
+    def parts(self, settings: Settings) -> list[Part]:
+        return parts(self, settings)
 
     def events(self) -> dict[str, Count]:
         return {"accumulator_overflows": 0, **super().events()}

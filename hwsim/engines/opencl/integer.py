@@ -48,6 +48,7 @@ class Layout:
         self.panel = self.vectors * self.lanes
 
     def kernel(self, files: tuple[str, ...], name: str, **defines: int | str) -> Any:
+        casts, by_sign = ("ANY_MODE", True) if self.exact else _kind(self.mac)
         return self.runtime.kernel(
             files,
             name,
@@ -57,7 +58,8 @@ class Layout:
             ROWS=self.rows,
             VECTORS=self.vectors,
             EXACT=self.exact,
-            CASTS="ANY_MODE" if self.exact else _kind(self.mac),
+            CASTS=casts,
+            BY_SIGN=by_sign,
             PRODUCT=not self.exact and self.mac.product is not None,
             **defines,
         )
@@ -166,16 +168,17 @@ def _panels(weights: Ints, panel: int) -> Ints:
     return padded.reshape(chips, rows, -1, panel).swapaxes(1, 2)
 
 
-def _kind(mac: "Mac") -> str:
-    """The quickest build of the kernel that has these casts."""
+def _kind(mac: "Mac") -> tuple[str, bool]:
+    """`CASTS` and `BY_SIGN` for the quickest build of the kernel that has these casts."""
     first, drop = mac.product or mac.accumulator, mac.product_drop if mac.product else mac.drop
     by_sign = drop > 0 and first.rounding > Rounding.AP_RND_MIN_INF
-    if drop < 0 or by_sign or (mac.product and mac.drop):
-        return "ANY_MODE"
     modes = {first.overflow, mac.accumulator.overflow}
-    if modes <= {Overflow.AP_SAT, Overflow.AP_SAT_SYM}:
-        return "CLAMPS"
-    return "WRAPS" if modes == {Overflow.AP_WRAP} else "ANY_MODE"
+    if drop >= 0 and not (mac.product and mac.drop):
+        if modes <= {Overflow.AP_SAT, Overflow.AP_SAT_SYM}:
+            return "CLAMPS", by_sign
+        if modes == {Overflow.AP_WRAP}:
+            return "WRAPS", by_sign
+    return "ANY_MODE", True
 
 
 def _casts(mac: "Mac") -> tuple[int, ...]:
