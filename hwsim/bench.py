@@ -16,7 +16,7 @@ _BARE = "NumPy's bare product"
 _NOISY = {"kind": "analog", "dac": {"bits": 8}, "adc": {"bits": 8}, "output_noise": 0.04}
 _REST_S = 0.15  # OpenBLAS's threads spin for a while after a call, on the cores that kernels need
 
-_normal = partial(np.random.default_rng(0).standard_normal, dtype=np.float32)
+_normal: Callable[..., Any] = partial(np.random.default_rng(0).standard_normal, dtype=np.float32)
 
 
 class Row(NamedTuple):

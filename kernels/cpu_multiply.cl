@@ -8,7 +8,7 @@ typedef struct {
     int groups, begin, end;
 } Job;
 
-INLINE long runs(const Call *call) { return (call->vectors + GROUPS * LANES - 1) / (GROUPS * LANES); }
+INLINE long runs(const Call *call) { return (call->vectors - 1) / (GROUPS * LANES) + 1; }
 
 INLINE int parts(const Plan *p, int part) { return (p->columns + part - 1) / part; }
 

@@ -1,10 +1,11 @@
 // The fused tile read on a CPU. x is (chips or 1, lead + vectors, inputs) and y is (chips, vectors,
 // columns). Each work item has GROUPS workspaces of its own, and takes jobs `part` columns wide.
 
-kernel ITEMS(1) void read_tiles(Plan plan, Call call, global const real *x, global const real *matrix,
-                                global const real *variance, global const real *power,
-                                global const real *table, global uint *ledger, global real *y,
-                                global realv *slots, global uint *tickets, int part)
+kernel ITEMS(1) void read_tiles(Plan plan, Call call, global const real *x,
+                                global const real *matrix, global const real *variance,
+                                global const real *power, global const real *table,
+                                global uint *ledger, global real *y, global realv *slots,
+                                global uint *tickets, int part)
 {
     const Plan *p = &plan;
     slots += get_global_id(0) * GROUPS * p->slots;

@@ -25,7 +25,8 @@ INLINE void multiply(const Plan *p, global const real *matrix, int rows, int beg
 #pragma unroll 1
         for (int r = 0; r < rows; r++)
             UNROLLED(j, PANEL) {
-                const real weight = matrix[r * p->row_step + min(first + j, end - 1) * p->column_step];
+                const int column = min(first + j, end - 1);
+                const real weight = matrix[r * p->row_step + column * p->column_step];
                 const real sum = madd(drive[r], weight, partial[j][0]);
                 UNROLLED(i, LATENCY - 1) partial[j][i] = partial[j][i + 1];
                 partial[j][LATENCY - 1] = sum;

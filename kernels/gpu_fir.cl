@@ -25,7 +25,8 @@ kernel ITEMS(GROUP) void fir(Plan plan, Call call, global const real *x, global 
     const int steps = (delays + GROUP - 1) / GROUP;
     for (int step = 0; step < p->inputs * steps; step++) {
         const int input = step / steps, top = step % steps * GROUP;
-        taps[item] = top + item < delays ? matrix[((top + item) * p->inputs + input) * p->columns] : 0;
+        const int delay = top + item;
+        taps[item] = delay < delays ? matrix[(delay * p->inputs + input) * p->columns] : 0;
         for (int e = 0; e <= EACH; e++) {
             const long sample = call.lead + first - top + (e - 1) * GROUP + item;
             const bool inside = sample >= 0 && sample < call.lead + call.vectors;

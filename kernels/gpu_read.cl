@@ -77,7 +77,8 @@ kernel ITEMS(GROUP) void sense(Plan plan, Call call, Step s, global const real *
         add_noise(&plan, v, s, begin, end);
     if (converts) {
         convert(&plan, v, s, begin, end, counts);
-        if (plan.retries && s.pass == plan.pass_count - 1 && accept(&plan, v, s, begin, end, counts))
+        const bool last = s.pass == plan.pass_count - 1;
+        if (plan.retries && last && accept(&plan, v, s, begin, end, counts))
             atomic_or(again, 1);
     }
     report(&call, chip, ledger, counts);

@@ -23,7 +23,8 @@ INLINE void read_run(const Plan *p, const Call *call, long chip, long vector, in
                 EACH_GROUP {
                     const Vectors v = GROUP;
                     if (s.attempt == 0 && s.pass == 0) {
-                        load(p, call, X_OF(*call, chip), vector + g * LANES, top, rows, v.slots + p->x);
+                        load(p, call, X_OF(*call, chip), vector + g * LANES, top, rows,
+                             v.slots + p->x);
                         scale_inputs(p, v, s.block, input_counts);
                     }
                     taken |= drive_rows(p, v, s, input_counts);

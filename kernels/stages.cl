@@ -54,7 +54,10 @@ INLINE realv live(Vectors v) { return FLAG(to_realv(lane_numbers()) < (real)v.li
 
 INLINE realv clip(realv x) { return smaller(larger(x, -1), 1); }
 
-INLINE realv quantise(realv x, real levels) { return levels > 0 ? nearest(x * levels) / levels : x; }
+INLINE realv quantise(realv x, real levels)
+{
+    return levels > 0 ? nearest(x * levels) / levels : x;
+}
 
 // The words for draws `2 * pair` and `2 * pair + 1` of the `n` in one part of a noise lane.
 INLINE Words words_for(Vectors v, Step s, int lane, int parts, int part, int n, int pair)
@@ -182,8 +185,10 @@ INLINE void count_photons(const Plan *p, Vectors v, Step s, int begin, int end)
             floatv z[2];
             box_muller(column_words(p, v, s, PLUS_LANE + rail, j), z);
 #pragma unroll
-            for (int i = 0; i < 2; i++)
-                shot[i] += sign * shot_noise(larger(photons * (both[i] + sign * value[i]) / 2, 0), z[i]);
+            for (int i = 0; i < 2; i++) {
+                const realv mean = photons * (both[i] + sign * value[i]) / 2;
+                shot[i] += sign * shot_noise(larger(mean, 0), z[i]);
+            }
         }
         SLOT(p->value + next) = value[1] + shot[1] / photons;
         SLOT(p->value + j) = value[0] + shot[0] / photons;
@@ -228,7 +233,8 @@ INLINE void convert(const Plan *p, Vectors v, Step s, int begin, int end, ulong 
     const realv taken = SLOT(TAKEN), sum = SLOT(DRIVE_SUM);
     real weight = p->passes == SIGNS && s.pass ? -1 : 1;
     if (p->passes == BITS)
-        weight = (s.pass == p->pass_count - 1 ? -1 : 1) * (real)(1 << s.pass) / max(v.table[DAC_LEVELS], (real)1);
+        weight = (s.pass == p->pass_count - 1 ? -1 : 1) * (real)(1 << s.pass)
+               / max(v.table[DAC_LEVELS], (real)1);
     const realv scale = SLOT(SCALE) * (real)(1 << s.attempt) * weight * taken;
 
     if (p->zero != ABSENT)
@@ -274,11 +280,13 @@ INLINE void convert(const Plan *p, Vectors v, Step s, int begin, int end, ulong 
 INLINE bool accept(const Plan *p, Vectors v, Step s, int begin, int end, ulong *counts)
 {
     const int tile = begin / p->width;
-    const realv active = s.attempt ? SLOT(p->pending + tile) : (realv)1, over = SLOT(p->over + tile);
+    const realv active = s.attempt ? SLOT(p->pending + tile) : (realv)1;
+    const realv over = SLOT(p->over + tile);
     const realv kept = s.attempt == p->retries ? active : active * FLAG(over == 0);
     const bool empty = s.block == 0 && s.attempt == 0;
     for (int j = begin; j < end; j++)
-        SLOT(p->total + j) = (empty ? (realv)0 : SLOT(p->total + j)) + (kept > 0 ? SLOT(p->fresh + j) : (realv)0);
+        SLOT(p->total + j) = (empty ? (realv)0 : SLOT(p->total + j))
+                           + (kept > 0 ? SLOT(p->fresh + j) : (realv)0);
     SLOT(p->pending + tile) = active - kept;
     counts[CLIPPED_OUTPUTS] += lane_sum(over * kept);
     return ANY(active > kept);

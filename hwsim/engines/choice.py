@@ -48,4 +48,4 @@ def read(tiles: Tiles, x: Shape, chips: int) -> bool:
     stored, rows, columns = tiles.matrix.shape
     chips = chips if tiles.noisy else max(stored, x[0])
     values = rows + tiles.blocks * columns * (4 if counting else 1) + rows * columns // 64
-    return chips * x[1] * tiles.pass_count * values >= 8000
+    return bool(chips * x[1] * tiles.pass_count * values >= 8000)

@@ -220,7 +220,8 @@ class _Run:
             spread = np.sqrt(variance if spread is None else variance + block.output_variance)
         if spread is not None:
             value = value + spread * self._draws(lane + OUTPUT_LANE, *address)
-        return value if block.zero is None else value + block.zero
+        sensed: Floats = value if block.zero is None else value + block.zero
+        return sensed
 
     def _draws(self, lane: int, parts: int, part: int, n: int) -> Floats:
         even = n + n % 2

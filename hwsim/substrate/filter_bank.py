@@ -73,7 +73,7 @@ class FilterBank(Layer):
         result: Floats = self._result(self._activate(activation, sums), max(axes, 2))
         return result[:, 0] if axes == 1 and result.shape[1:] == (1,) else result
 
-    def _on_device(self, signal: Any, activation: str | Curve | None) -> Any:
+    def _on_device(self, signal: Any, activation: str | Curve | None) -> Floats:
         line = signal.ndim == 1 and self.shape[1] == 1
         if signal.ndim == 1 and not line:
             raise InputError(

@@ -71,7 +71,7 @@ def runtime_on(queue: cl.CommandQueue, wanted: int | str | None) -> Runtime:
         raise InputError(
             f"the array is on {label_of(queue.device)}, but the chips use {named.name}"
         )
-    runtime = Runtime(queue.device, named and named.family, queue)
+    runtime = Runtime(queue.device, named.family if named else None, queue)
     if reason := probe(runtime):
         raise InputError(f"{runtime.name} failed its test kernel: {reason}")
     return runtime

@@ -146,7 +146,7 @@ def _writable(runtime: Runtime, weights: Matrix, population: int) -> Any:
     weights.resident.clear()
     weights.resident.update({"writable": mine, runtime: buffer})
 
-    def fetch() -> Floats:
+    def fetch() -> Any:
         cl.enqueue_copy(runtime.queue, values, buffer)  # nothing moves on a CPU
         return values
 

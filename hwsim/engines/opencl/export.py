@@ -85,10 +85,15 @@ class _Recorder(Runtime):
         if key in self.launches:
             super().enqueue(kernel, size, *args, local=local)
             return
-        launch = {"program": stem, "kernel": name, "global_size": size, "local_size": local or ()}
+        launch: dict[str, Any] = {
+            "program": stem,
+            "kernel": name,
+            "global_size": size,
+            "local_size": local or (),
+        }
         for index, arg in enumerate(args):
             if isinstance(arg, bytes | np.generic):
-                launch[f"value_{index}"] = np.frombuffer(memoryview(arg).tobytes(), np.uint8)
+                launch[f"value_{index}"] = np.frombuffer(np.asarray(arg).tobytes(), np.uint8)
         launch |= self._buffers("before", kernel, args)
         super().enqueue(kernel, size, *args, local=local)
         self.launches[key] = launch | self._buffers("after", kernel, args)
@@ -104,7 +109,7 @@ class _Recorder(Runtime):
         found = {}
         for index, arg in enumerate(args):
             if isinstance(arg, cl.Buffer):
-                name = kernel.get_arg_info(index, cl.kernel_arg_info.TYPE_NAME).strip("* ")
+                name = str(kernel.get_arg_info(index, cl.kernel_arg_info.TYPE_NAME)).strip("* ")
                 raw = self.download(arg, (arg.size,), np.uint8)
                 found[f"{when}_{index}"] = raw.view(types.get(name, "u1"))
         return found

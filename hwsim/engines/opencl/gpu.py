@@ -81,10 +81,10 @@ class GPU(Family):
     def _read(self, dtype: DType, plan: Plan, call: Call, slots: Any, *buffers: Any) -> None:
         x, matrix, variance, power, table, ledger, y = buffers
         runtime, vectors = self.runtime, call.chips * call.vectors
-        group, defines = runtime.group, {**runtime.lanes(dtype), **PHOTONS}
+        group, lanes = runtime.group, runtime.lanes(dtype)
 
         def start(name: str, items: int, *args: Any) -> None:
-            kernel = runtime.kernel(_READ, name, **defines, GROUP=group)
+            kernel = runtime.kernel(_READ, name, **lanes, **PHOTONS, GROUP=group)
             values = (np.int32(arg) if isinstance(arg, int) else arg for arg in args)
             size = (-(-items // group) * group,)
             runtime.enqueue(kernel, size, plan.packed, call.packed, *values, local=(group,))

@@ -35,7 +35,7 @@ def _dense(
 ) -> Floats:
     dtype = weights.dtype
     x = x.astype(dtype, copy=False)
-    y = result_for(x, max(len(x), weights.shape[0]), plan.columns)
+    y: Floats = result_for(x, max(len(x), weights.shape[0]), plan.columns)
     call = Call(matrix_step=step_of(weights.shape))
     for chips in _populations(runtime, plan, y, weights.shape[0], plan.rows * plan.columns):
         held = resident(runtime, weights) if chips is None else runtime.bind(weights.host[chips])

@@ -17,6 +17,9 @@ from pyopencl.characterize import has_src_build_cache
 from hwsim.engines.choice import Unfit
 from hwsim.errors import InputError
 
+# PyOpenCL's public `Program` adds a cache and an include path of its own.
+_Program: Any = cl._Program  # type: ignore[attr-defined]
+
 
 class BuildError(RuntimeError):
     """A program did not compile. The message holds the compiler's log."""
@@ -77,13 +80,13 @@ def build(context: cl.Context, device: cl.Device, source: str, *more: str) -> An
     if exact:  # a converter's ties depend on the last bit of a quotient
         options.append("-cl-fp32-correctly-rounded-divide-sqrt")
     if has_src_build_cache(device) or more:
-        return _finish(cl._Program(context, source), device, options)
+        return _finish(_Program(context, source), device, options)
 
     path = cache_path(device, "kernels", options, source)
     if (binary := recall(path)) is not None:
         with suppress(cl.Error, BuildError):
-            return _finish(cl._Program(context, [device], [binary]), device, options)
-    program = _finish(cl._Program(context, source), device, options)
+            return _finish(_Program(context, [device], [binary]), device, options)
+    program = _finish(_Program(context, source), device, options)
     with suppress(OSError, cl.Error):  # a read-only home only costs time
         store(path, program.get_info(cl.program_info.BINARIES)[0])
     return program
@@ -95,7 +98,7 @@ def load(context: cl.Context, device: cl.Device, folder: Path, stem: str) -> Any
     if not path.is_file():
         raise Unfit(f"{path} is missing: compile it from what `hwsim kernels export` writes")
     try:
-        return _finish(cl._Program(context, [device], [path.read_bytes()]), device, [])
+        return _finish(_Program(context, [device], [path.read_bytes()]), device, [])
     except (OSError, cl.Error, BuildError) as error:
         raise InputError(f"{path} is not a program for {label_of(device)}: {error}") from None
 

@@ -88,7 +88,7 @@ class DeviceSignal(NDArrayOperatorsMixin):
         return getattr(np.asarray(self), name)
 
 
-def wrap(array: cl_array.Array, what: str, shape: tuple[int, ...], wanted: Any) -> DeviceSignal:
+def wrap(array: Any, what: str, shape: tuple[int, ...], wanted: Any) -> DeviceSignal:
     """A user's array as a signal of this `shape`. `wanted` is the device that the chips named."""
     if array.queue is None:
         raise InputError(f"{what} has no queue: pass {what}.with_queue(queue)")

@@ -4,7 +4,7 @@ import json
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyopencl as cl
@@ -85,7 +85,7 @@ def _trials(runtime: Runtime, work: str, rounds: int) -> Iterator[Trial]:
 
 def _job(runtime: Runtime, work: str) -> tuple[Callable[[], list[Floats]], list[Floats]]:
     """Typical work of a class, and what NumPy gives for its first vectors."""
-    normal = partial(np.random.default_rng(0).standard_normal, dtype=np.float32)
+    normal: Callable[..., Any] = partial(np.random.default_rng(0).standard_normal, dtype=np.float32)
     if work == "filter":
         banks = [
             (normal((1, 67, 1)), normal((1, 1 << 19, 1)), 67),
