@@ -38,11 +38,14 @@ _HOMES = {
     "load": "hwsim.network.saving",
     "run": "hwsim.study",
 }
+_PACKAGES = ("data", "fixed", "paradigms", "study")
 
 
 def __getattr__(name: str) -> Any:
     if name == "__version__":
         return import_module("importlib.metadata").version("hwsim")
+    if name in _PACKAGES:
+        return import_module(f"hwsim.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'hwsim' has no attribute {name!r}")
     globals()[name] = value = getattr(import_module(_HOMES[name]), name)

@@ -2,6 +2,7 @@
 
 import doctest
 import re
+import runpy
 from importlib import import_module
 from pathlib import Path
 
@@ -48,3 +49,8 @@ def test_the_examples_in_docstrings_give_what_they_show(module):
     failed, attempted = doctest.testmod(import_module(module.removesuffix(".__init__")))
     assert attempted
     assert not failed
+
+
+def test_the_generated_pages_are_current():
+    for name, text in runpy.run_path(str(ROOT / "docs" / "generate.py"))["pages"]().items():
+        assert PAGES[f"docs/{name}"] == text, "run python docs/generate.py"
