@@ -236,9 +236,15 @@ class MixedPrecision(PulsedCrossbar):
         if decay is not None:
             faded = owed - decay * self._present() * bound
             owed = faded if where is None else np.where(where[:, None, None], faded, owed)
-        self._pending, due = countdown(self._pending, self.design.update.every, where)
+        self._pay(owed, self.design.update.every, where)
+
+    def finish(self) -> None:
+        self._pay(self._owed.host, 1, np.zeros(np.size(self._pending), bool))
+
+    def _pay(self, owed: Floats, every: int, where: Bools | None) -> None:
+        self._pending, due = countdown(self._pending, every, where)
         if due is not False:
-            step = self.pulses.step * bound
+            step = self.pulses.step * self.controller.bound
             pulses = np.trunc(owed / step)
             pulses = pulses if due is None else np.where(due[:, None, None], pulses, 0)
             self.fire(pulses, due)

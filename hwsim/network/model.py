@@ -25,6 +25,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from hwsim import substrate
 from hwsim.arrays import Floats
+from hwsim.cost import Cost, Settings
+from hwsim.cost.totals import entries
 from hwsim.data.dataset import Dataset
 from hwsim.errors import InputError, unknown
 from hwsim.network import parameters
@@ -153,6 +155,8 @@ class Model(Declared):
         self._begin(data, self._rehearse(data) if scaled else {})
         with np.errstate(all="ignore"):  # a chip that diverges shows it in its results
             self._learn(*data)
+            for core in self.cores_.values():
+                core.finish()
         if self.chips is None:
             found = self._measure(data[0]).items()
             self.ranges_ = {name: one.anonymous(self.cores_[name].read()) for name, one in found}
@@ -270,6 +274,15 @@ class Model(Declared):
     def events(self) -> dict[str, dict[str, Any]]:
         """Each array's counts of what has happened so far, clipped values included."""
         return self._answer(lambda net: {name: core.tally() for name, core in net.cores_.items()})
+
+    def cost(self, settings: Any = None, inferences: float | None = None, **keys: Any) -> Cost:
+        """The energy and latency of the work so far, and the area. See `Substrate.cost`."""
+        given = Settings.of(settings, **keys)
+        amounts = self._answer(
+            lambda net: entries({name: core.bill(given) for name, core in net.cores_.items()})
+        )
+        chips = None if self.chips is None else len(chip_numbers(self.chips))
+        return Cost(amounts, given, chips, inferences)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a file for `hwsim.load`, which programs the same chips afresh from it."""

@@ -9,6 +9,7 @@ and keep their weights, and what they return means nothing.
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -21,6 +22,9 @@ from hwsim.substrate.dice import Keys
 from hwsim.substrate.faults import Defects
 from hwsim.substrate.ranges import Ranges
 from hwsim.substrate.thresholds import Curve
+
+if TYPE_CHECKING:  # the keys of `hwsim.cost` extend this package's descriptions
+    from hwsim.cost import Bill, Part, Settings
 
 
 @dataclass
@@ -217,6 +221,21 @@ class Core(ABC):
         counts = self.events()
         names = sorted({"clipped_weights", "clipped_inputs", "clipped_outputs", *counts})
         return {name: np.array(counts.get(name, 0), ndmin=1) for name in names}
+
+    def parts(self, settings: "Settings") -> "list[Part]":
+        """What the array is built of, and what each of its `events` costs there."""
+        from hwsim.cost import Unpriced
+
+        raise Unpriced(f"cost: {type(self).__name__} does not say what parts it is built of")
+
+    def bill(self, settings: "Settings") -> "Bill":
+        """What each part has cost so far."""
+        from hwsim.cost import price
+
+        return price(self.parts(settings), self.events())
+
+    def finish(self) -> None:  # noqa: B027
+        """Learning is over: write out any updates that still wait in a register."""
 
     def release(self) -> None:  # noqa: B027
         """Free whatever can be worked out again. No result changes."""

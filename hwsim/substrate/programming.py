@@ -136,6 +136,10 @@ class Controller:
         self._pending, due = countdown(self._pending, every, where)
         return False if due is False else self._program(due, False)
 
+    def finish(self) -> Written:
+        """Reprogram the changed cells of each chip that has updates waiting."""
+        return self.flush(1, np.zeros(np.size(self._pending), bool))
+
     def expect(self, weights: Floats) -> Written:
         """Widen the scales, for good, to hold the weights that learning is expected to reach.
 

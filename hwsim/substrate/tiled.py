@@ -207,6 +207,9 @@ class TiledCore(Core):
         self.count("clipped_weights", self.controller.update(x, d, rate, decay, where))
         self._wrote(self.controller.flush(self.design.update.every, where))
 
+    def finish(self) -> None:
+        self._wrote(self.controller.finish())
+
     def count_update(self, x: Floats, where: Bools | None) -> None:
         self.count("updates", 1, where)
         self.count("update_vectors", x.shape[1], where)

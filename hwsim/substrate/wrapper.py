@@ -1,9 +1,14 @@
 """A core that passes everything on to another. Subclasses change a few of the calls."""
 
+from typing import TYPE_CHECKING
+
 from hwsim.arrays import Bools, Count, Floats
 from hwsim.substrate.core import Core, Slot
 from hwsim.substrate.ranges import Ranges
 from hwsim.substrate.thresholds import Curve
+
+if TYPE_CHECKING:
+    from hwsim.cost import Bill, Part, Settings
 
 
 class Wrapper(Core):
@@ -83,6 +88,29 @@ class Wrapper(Core):
     def events(self) -> dict[str, Count]:
         events = self.inner.events()
         return events | {name: events.get(name, 0) + n for name, n in self.counts.items()}
+
+    def added_parts(self, settings: "Settings") -> "list[Part]":
+        """Circuits of its own, such as voters, with prices for the events that it counts."""
+        return []
+
+    def added_cores(self) -> list[Core]:
+        """Further arrays, such as copies or spares, that are read at the same time as `inner`."""
+        return []
+
+    def parts(self, settings: "Settings") -> "list[Part]":
+        return self.inner.parts(settings) + self.added_parts(settings)
+
+    def bill(self, settings: "Settings") -> "Bill":
+        from hwsim.cost.parts import abreast, price
+
+        # What is counted on the wrapper, such as comparisons, may be done by the parts inside.
+        inside = [part.shared() for part in self.inner.parts(settings)] if self.counts else []
+        own = price(inside + self.added_parts(settings), self.counts)
+        beside = [item for core in self.added_cores() for item in abreast(core.bill(settings))]
+        return self.inner.bill(settings) + beside + own
+
+    def finish(self) -> None:
+        self.inner.finish()
 
     def release(self) -> None:
         self.inner.release()

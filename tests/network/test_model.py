@@ -98,6 +98,14 @@ def test_a_refused_fit_leaves_the_network_as_it_was():
     assert memory.predict([1, 0, 1]).tolist() == [1, -1, 1]
 
 
+@pytest.mark.parametrize(
+    "keys", [{"kind": "mesh"}, {"kind": "analog", "pulses.rule": "mixed-precision"}]
+)
+def test_updates_that_still_wait_are_written_when_fit_ends(keys):
+    memory = Hopfield(hardware={**keys, "update.every": 10}, chips=2).fit([1, -1])
+    np.testing.assert_allclose(memory.weights()["weights"], [[[0, -1], [-1, 0]]] * 2, atol=0.05)
+
+
 def test_a_bad_parameter_is_named():
     with pytest.raises(hwsim.InputError, match="max_sweeps: expected a whole number, not 2.5"):
         Hopfield(max_sweeps=2.5).fit([1, -1])
