@@ -10,6 +10,9 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 
 from hwsim.arrays import Bools, Floats
+from hwsim.cost import Part, Settings
+from hwsim.cost.datapath import processor
+from hwsim.cost.library import Word
 from hwsim.engines.bits import Masks
 from hwsim.engines.dense import batches
 from hwsim.engines.matrix import Matrix
@@ -20,6 +23,8 @@ from hwsim.substrate.thresholds import Curve
 
 _MANTISSAS = {"float64": 52, "float32": 23, "float16": 10, "bfloat16": 7}
 
+_SIGNIFICANDS = {"float64": 53, "float32": 24, "float16": 11, "bfloat16": 8}
+
 
 class Digital(Hardware):
     """A floating-point processor. Nothing is scaled."""
@@ -28,6 +33,7 @@ class Digital(Hardware):
     """The type of weights, inputs and results."""
 
     FAULT_SITES: ClassVar[Mapping[str, str]] = DATAPATH
+    COLUMNS_APART: ClassVar[bool] = True
 
     def mantissa_bits(self, site: str) -> int:
         summed = site == "accumulator_bit" and self.dtype != "float64"
@@ -139,7 +145,8 @@ class DigitalCore(Core):
         self._store(np.broadcast_to(weights, (len(weights), slot.rows, slot.columns)))
 
     def read(self) -> Floats:
-        return self._weights.host.astype(np.float64)
+        with np.errstate(invalid="ignore"):  # a faulty bit can make a signalling NaN
+            return self._weights.host.astype(np.float64)
 
     def intended(self) -> Floats:
         return self.read() if self._written is None else self._written.astype(np.float64)
@@ -211,6 +218,13 @@ class DigitalCore(Core):
                 y = y + self._bias[..., columns or slice(None)]
             y = register("accumulator", y, self._working, columns)
             return register("output", y, self._stored, columns)
+
+    def parts(self, settings: Settings) -> list[Part]:
+        word, sums = (
+            Word(8 * dtype.itemsize, _SIGNIFICANDS[dtype.name])
+            for dtype in (self._stored, self._working)
+        )
+        return processor(settings, self.slot.rows, self.slot.columns, word, word, sums, word)
 
     def _round(self, values: Floats) -> Floats:
         if self._narrow:

@@ -18,6 +18,7 @@ COMMANDS = {
     "check": "check",
     "run": "run",
     "compare": "compare",
+    "faults": "faults",
     "export": "export",
     "list": "catalogue",
     "schema": "schema",

@@ -105,6 +105,7 @@ class Fixed(Hardware):
     """The unit that computes threshold functions."""
 
     FAULT_SITES: ClassVar[Mapping[str, str]] = DATAPATH
+    COLUMNS_APART: ClassVar[bool] = True
 
     @model_validator(mode="after")
     def _check_formats(self) -> Self:

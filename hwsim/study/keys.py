@@ -147,6 +147,37 @@ class Network(Description):
         return self
 
 
+class Campaigns(Description):
+    """`[faults]`: what `hwsim faults` tries. Each design takes those of the faults that it has.
+
+    A design's own table for a fault gives its `layers`, its `bits` and, in a sweep, its `when`
+    and `cluster`. With neither `sweep` nor `inject`, both are the faults that a design names, or
+    else `flipped` where weights are bits and `stuck_high` where they are not.
+    """
+
+    sweep: tuple[str, ...] | None = None
+    """The faults whose rates are swept, one fault at a time."""
+    rates: Annotated[
+        tuple[Annotated[Number, Field(ge=0, le=1)], ...], Field(min_length=1, max_length=200)
+    ] = (1e-5, 3e-5, 1e-4, 3e-4, 1e-3, 3e-3, 0.01, 0.03, 0.1)
+    """The rates to try, per site. A rate of 0 is always tried too."""
+    inject: tuple[str, ...] | None = None
+    """The faults that are tried singly, at one site after another."""
+    margin: Annotated[Number, Field(ge=0, le=0.5)] = 0.01
+    """Sites are sampled until the share of critical ones is known within this, at 95% confidence.
+    With 0, or if there are few, every site is tried."""
+    tolerance: Annotated[Number, Field(ge=0)] = 0.001
+    """An answer that is a number counts as unchanged within this share of the answers' root mean
+    square. Classes and other choices must stay exactly as they were."""
+    chip: Annotated[Whole, Field(ge=0, lt=2**63)] = 0
+    """The chip that single faults are injected into."""
+
+    @field_validator("sweep", "inject", "rates", mode="before")
+    @classmethod
+    def _one_value_is_a_list(cls, value: Any) -> Any:
+        return [value] if isinstance(value, str | int | float) else value
+
+
 class StudyFile(Description):
     """A study: one network, on one or more designs of hardware."""
 
@@ -172,6 +203,8 @@ class StudyFile(Description):
     """The network."""
     data: Data | None = None
     """The data."""
+    faults: Campaigns | None = None
+    """The campaigns of `hwsim faults`. The faults of a design itself go in its hardware."""
     hardware: dict[Name, dict[str, Any]] = Field(
         default_factory=lambda: {name: {"preset": name} for name in USUAL_PRESETS}, min_length=1
     )

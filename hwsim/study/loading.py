@@ -88,7 +88,9 @@ def _resolve(table: Mapping[str, Any], source: str, files: Files, spare: bool) -
             f"and the limit is {MOST_MEASUREMENTS:,}"
         )
     title, ages_s = keys.title or Path(source).stem, tuple(sorted(keys.ages))
-    resolved = keys.model_dump(mode="json", by_alias=True, exclude={"model", "hardware"}) | {
+    resolved = keys.model_dump(
+        mode="json", by_alias=True, exclude={"model", "hardware", "faults"}
+    ) | {
         "ages": ages_s,
         "metrics": [metric.name for metric in metrics],
         "data": keys.data and _data_identity(keys.data.table(), files),

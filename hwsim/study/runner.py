@@ -57,7 +57,8 @@ def run(
         shared = pool.submit(partial(setting, engine)).result()
         folder = Folder(path, {"title": study.title, **shared, "study": study.resolved})
         with folder.claimed():
-            with _bar(study, progress) as advance:
+            chips = len(study.designs) * study.keys.repeats * study.keys.chips
+            with bar("Chips", chips, progress) as advance:
                 campaign = Campaign(study, folder, shared, advance)
                 campaign.complete(pool)
             return _finish(study, campaign, folder, shared)
@@ -74,7 +75,7 @@ def _finish(study: Study, campaign: Campaign, folder: Folder, shared: dict[str, 
     if len(failures) == len(study.designs):
         folder.record("failed", failures=causes)
         name, first = next(iter(failures.items()))
-        others = " No other design finished either." if len(failures) > 1 else ""
+        others = " (No other design finished either.)" if len(failures) > 1 else ""
         kind = InputError if first.bad_input else RunError
         raise kind(f"{study.source}: the design {name!r} failed: {first.cause}{others}")
     results = Results(
@@ -89,13 +90,13 @@ def _finish(study: Study, campaign: Campaign, folder: Folder, shared: dict[str, 
 
 
 @contextmanager
-def _bar(study: Study, wanted: bool) -> Iterator[Callable[[int], None]]:
+def bar(label: str, total: int, wanted: bool) -> Iterator[Callable[[int], None]]:
+    """A progress bar, as the function that moves it on."""
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
 
     console = Console(stderr=True)
     shown = wanted and (console.is_terminal or console.is_jupyter)
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    with Progress(*columns, console=console, transient=True, disable=not shown) as bar:
-        total = len(study.designs) * study.keys.repeats * study.keys.chips
-        yield partial(bar.advance, bar.add_task("Chips", total=total))
+    with Progress(*columns, console=console, transient=True, disable=not shown) as progress:
+        yield partial(progress.advance, progress.add_task(label, total=total))

@@ -32,6 +32,9 @@ class Hardware(Plugin):
     FAULT_SITES: ClassVar[Mapping[str, str]] = {}
     """The faults that this kind has, each with the site (of `Core.sites`) that it strikes."""
 
+    COLUMNS_APART: ClassVar[bool] = False
+    """Whether reads have no noise, and each calibrated column depends on its own weights alone."""
+
     _injection: Injection | None = PrivateAttr(None)
 
     @abstractmethod

@@ -29,7 +29,7 @@ class Injection:
     array: str
     fault: str
     sites: Ints
-    """For each member, a flat index into the fault's sites, or -1 for none."""
+    """For each member, a flat index into the fault's sites, or -1 for none; or a row of them."""
 
 
 class Defects:
@@ -162,9 +162,10 @@ class Defects:
     def _places(self, name: str, shape: Shape) -> Iterator[tuple[Ints, Any, Ints]]:
         """Indices of the chips, the vectors and the flat sites that a fault strikes."""
         if self.injection is not None and self.injection.fault == name:
-            copy, sites = np.divmod(self.injection.sites[self._keys.chips], prod(shape))
-            chips = np.flatnonzero(copy == self._copies.index(self))
-            yield chips, slice(None), sites[chips]
+            own = self.injection.sites[self._keys.chips].reshape(len(self._keys.chips), -1)
+            copy, sites = np.divmod(own, prod(shape))
+            here = copy == self._copies.index(self)
+            yield np.nonzero(here)[0], slice(None), sites[here]
         if name not in self.faults:
             return
         if self.faults[name].when != "read":
