@@ -67,6 +67,7 @@ def test_units_order_and_separators_make_no_difference(design):
     )
     clean = history(design(TWO_DEVICES), 6, [1, 30])[0]
     assert_allclose(history(design(other), 6, [1, 30])[0], clean, atol=1e-5)
+    assert_array_equal(history(design(TWO_DEVICES.upper()), 6, [1, 30])[0], clean)
     suffixed = TWO_DEVICES.replace(" (", "_").replace(")", "")
     assert_array_equal(history(design(suffixed), 6, [1, 30])[0], clean)
 
@@ -145,7 +146,6 @@ def test_a_design_survives_pickling_and_notices_a_changed_file(design):
     [
         ("target (uS)", "target", "state the unit"),
         ("time (s)", "time (V)", "does not convert"),
-        ("target (uS)", "target (us)", "case-sensitive"),
         ("conductance", "current", "conductance"),
         ("a,0,1,0", "a,0,-1,0", "line 2.*negative"),
         ("b,10,1,9", "a,10,1,9", "line 6.*already read"),

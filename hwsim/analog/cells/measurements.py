@@ -109,12 +109,14 @@ def _in_si(table: Table, heading: str) -> Floats:
     if not unit:
         example = f"{name} ({'s' if name == 'time' else 'uS'})"
         raise InputError(f"{table.path}: state the unit in the heading, as {example!r}")
+    spelt = unit.lower() if unit.isupper() else unit
+    if UNITS[name] == "S" and re.fullmatch("[munpµμ]?s", spelt):
+        spelt = spelt[:-1] + "S"  # a heading in one letter case: "MS" is not a megasiemens
     try:
-        factor = quantity(f"1 {unit}", UNITS[name])
+        factor = quantity(f"1 {spelt}", UNITS[name])
     except InputError:
-        hint = " Units are case-sensitive." if re.fullmatch("(?i)[munµμ]?s", unit) else ""
         raise InputError(
-            f"{table.path}: the {name}'s unit, {unit!r}, does not convert to {UNITS[name]}.{hint}"
+            f"{table.path}: the {name}'s unit, {unit!r}, does not convert to {UNITS[name]}"
         ) from None
     values = table.numbers(heading) * factor
     # A reading of an empty cell may dip below zero, but nothing else can.
