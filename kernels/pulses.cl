@@ -10,29 +10,42 @@ typedef struct {
     float noise;
 } Shape;
 
-INLINE floatv load_lanes(global const float *from, int n)
+// The first `n` lanes of a vector of columns. They are neighbours unless `listed` names them.
+typedef struct {
+    int n;
+    const uint *listed;
+} Lanes;
+
+INLINE floatv load_lanes(global const float *from, Lanes lanes)
 {
-    if (n >= LANES)
+    if (lanes.listed) {
+        float some[LANES];
+#pragma unroll
+        for (int i = 0; i < LANES; i++)
+            some[i] = from[lanes.listed[i]];
+        return LOAD(some);
+    }
+    if (lanes.n >= LANES)
         return LOAD(from);
     float some[LANES];
     STORE((floatv)0, some);
 #pragma unroll 1
-    for (int i = 0; i < n; i++)
+    for (int i = 0; i < lanes.n; i++)
         some[i] = from[i];
     return LOAD(some);
 }
 
-INLINE void store_lanes(floatv value, global float *to, int n)
+INLINE void store_lanes(floatv value, global float *to, Lanes lanes)
 {
-    if (n >= LANES) {
+    if (lanes.n >= LANES && !lanes.listed) {
         STORE(value, to);
         return;
     }
     float some[LANES];
     STORE(value, some);
 #pragma unroll 1
-    for (int i = 0; i < n; i++)
-        to[i] = some[i];
+    for (int i = 0; i < min(lanes.n, LANES); i++)
+        to[lanes.listed ? lanes.listed[i] : i] = some[i];
 }
 
 // The trains of `n` neighbouring lines, padded with empty ones to a whole number of vectors.
@@ -40,7 +53,7 @@ INLINE void make_trains(uint2 key, ulong start, int lines, int length, global co
                         int n, uint *trains)
 {
     for (int at = 0; at < n; at += LANES) {
-        const floatv limit = fabs(load_lanes(chances + at, n - at)) * 0x1p23f;
+        const floatv limit = fabs(load_lanes(chances + at, (Lanes){n - at, 0})) * 0x1p23f;
         uintv bits = 0;
         for (int t = 0; 2 * t < length; t++) {
             const Words words = words_at(key, start + (ulong)t * lines + at, lane_numbers());
@@ -60,7 +73,7 @@ INLINE intv ones_in(uintv bits)
 }
 
 // Step the devices of one row by the coincidences in `both`, upwards where `sign` is positive.
-INLINE void step_row(global float *weights, global const float *table, long plane, int n,
+INLINE void step_row(global float *weights, global const float *table, long plane, Lanes n,
                      uintv both, floatv sign, floatv noise, floatv *pulses, floatv *clipped)
 {
     const intv k = ones_in(both);
@@ -109,22 +122,36 @@ void pulses(Shape shape, global float *weights, global const float *table,
         make_trains(bit_key, start + shape.rows + left, lines, length, d, columns, across);
         down[rows] = 0;
 
+        // When few columns fire, they are gathered into fewer vectors.
+        uint listed[WIDE_PATCH + LANES], packed[WIDE_PATCH + LANES];
+        int firing = 0;
+        for (int j = 0; j < columns; j++) {
+            listed[firing] = j, packed[firing] = across[j];
+            firing += across[j] != 0;
+        }
+        STORE((uintv)0, listed + firing);
+        STORE((uintv)0, packed + firing);
+        const bool few = 4 * firing < columns;
+
         floatv fired = 0, clipped = 0;
         for (int i = 0; i < rows; i += 2) {
             if (!(down[i] | down[i + 1]))
                 continue;
-            const ulong draws = (number * ((shape.rows + 1) / 2) + (top + i) / 2) * shape.columns;
-            for (int j = 0; j < columns; j += LANES) {
-                const uintv train = LOAD(across + j);
+            const ulong pairs = number * ((shape.rows + 1) / 2) + (top + i) / 2;
+            for (int j = 0; j < (few ? firing : columns); j += LANES) {
+                const uintv train = LOAD((few ? packed : across) + j);
+                const uintv column = few ? LOAD(listed + j) : j + lane_numbers();
+                const Lanes lanes = {(few ? firing : columns) - j, few ? listed + j : 0};
+                const int from = few ? 0 : j;
+                const floatv sign = load_lanes(d + from, lanes);
                 floatv pair[2] = {0, 0};
                 if (shape.noise > 0)
-                    box_muller(words_at(noise_key, draws + left + j, lane_numbers()), pair);
-                const floatv sign = load_lanes(d + j, columns - j);
+                    box_muller(words_at(noise_key, pairs * shape.columns + left, column), pair);
 #pragma unroll
                 for (int r = 0; r < 2; r++) {
-                    const long at = (long)(i + r) * shape.columns + j;
+                    const long at = (long)(i + r) * shape.columns + from;
                     if (down[i + r])
-                        step_row(weights + at, table + at, plane, columns - j, train & down[i + r],
+                        step_row(weights + at, table + at, plane, lanes, train & down[i + r],
                                  x[i + r] > 0 ? sign : -sign, shape.noise * pair[r], &fired,
                                  &clipped);
                 }

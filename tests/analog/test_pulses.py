@@ -194,3 +194,18 @@ def test_tiki_taka_recovers_most_of_what_asymmetry_costs_plain_descent():
 def test_settings_that_pulses_cannot_honour_are_refused(preset, keys, message):
     with pytest.raises(hwsim.InputError, match=message):
         hwsim.hardware(preset, **keys)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("rate", [3e-5, 3e-4, 3e-2])
+def test_the_kernel_agrees_with_numpy_however_few_lines_fire(device, rate, opencl):
+    x, d = np.random.default_rng(4).uniform(-1, 1, (2, 6, 300))
+    ours, kernels = (
+        pulsed(np.zeros((71, 300)), 2, engine, device=device, **VARIED)
+        for engine in ("numpy", opencl)
+    )
+    for array in (ours, kernels):
+        array.update(x[:, :71], d, rate)
+    assert_array_equal(kernels.events()["update_pulses"], ours.events()["update_pulses"])
+    assert ours.events()["update_pulses"].min() > 100
+    assert_allclose(kernels.read(), ours.read(), atol=1e-5)
