@@ -8,6 +8,7 @@ from hwsim.cli import common
 def command(
     study: common.StudyFile,
     engine: common.Engine = "auto",
+    device: common.Device = None,
     quick: Annotated[
         bool, typer.Option("--quick", help="Only read the files: train and estimate nothing.")
     ] = False,
@@ -19,10 +20,12 @@ def command(
     from hwsim.study import load, wording
     from hwsim.study.forecast import forecast, warnings
 
+    common.use_device(device, engine)
     loaded = load(study)
     sizes = {"design": len(loaded.designs), "chip": loaded.keys.chips, "age": len(loaded.ages_s)}
     sizes |= {"repeat": loaded.keys.repeats, "metric": len(loaded.metrics)}
-    found = None if quick else forecast(loaded, engine)
+    with common.stopping_cleanly():
+        found = None if quick else forecast(loaded, engine)
     typer.echo(
         f"{study} is valid: {' × '.join(wording.count(n, what) for what, n in sizes.items())}."
     )

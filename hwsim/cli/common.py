@@ -1,5 +1,6 @@
 """Arguments and output that several commands share."""
 
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -7,16 +8,33 @@ from typing import Annotated
 
 import typer
 
+from hwsim.errors import InputError
+
 StudyFile = Annotated[Path, typer.Argument(metavar="STUDY.toml", help="The study file.")]
 Out = Annotated[
     Path | None,
     typer.Option(metavar="DIR", help="The folder to write. By default, results/STUDY."),
 ]
 Engine = Annotated[str, typer.Option(metavar="NAME", help="auto, numpy or opencl.")]
+Device = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="An OpenCL device: a number or name from `hwsim devices`."),
+]
 Workers = Annotated[int, typer.Option(metavar="N", help="How many processes share the work.")]
 Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Run on the Dask cluster at this address.")
 ]
+
+
+def use_device(device: str | None, engine: str, scheduler: str | None = None) -> None:
+    """Every engine of this process and of its workers reads the variable."""
+    if device is None:
+        return
+    if engine == "numpy":
+        raise InputError("--device picks an OpenCL device, and --engine numpy uses none")
+    if scheduler is not None:
+        raise InputError("--device does not reach a cluster: set HWSIM_DEVICE on its workers")
+    os.environ["HWSIM_DEVICE"] = device
 
 
 def complain(message: object) -> None:
@@ -25,13 +43,16 @@ def complain(message: object) -> None:
 
 @contextmanager
 def stopping_cleanly() -> Iterator[None]:
-    """For commands that write a folder: a full disk or Ctrl-C is one message."""
+    """For long commands: a full disk, a full memory or Ctrl-C is one message."""
     from hwsim.study import RunError
 
     try:
         yield
     except RunError as error:
         complain(error)
+        raise typer.Exit(1) from None
+    except MemoryError as error:
+        complain(f"there is not enough memory. {error}")
         raise typer.Exit(1) from None
     except KeyboardInterrupt:
         complain("interrupted. The same command continues from the finished blocks.")

@@ -7,6 +7,7 @@ def command(
     study: common.StudyFile,
     out: common.Out = None,
     engine: common.Engine = "auto",
+    device: common.Device = None,
     workers: common.Workers = 1,
     scheduler: common.Scheduler = None,
 ) -> None:
@@ -16,6 +17,7 @@ def command(
     """
     from hwsim.study import run
 
+    common.use_device(device, engine, scheduler)
     with common.stopping_cleanly():
         results = run(study, out, engine, workers, scheduler)
     typer.echo(f"{results.findings}\n\nThe report is {results.folder / 'report.html'}")

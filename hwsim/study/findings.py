@@ -142,7 +142,7 @@ def _on_design(results: Results, rows: list[Row]) -> str:
     row, label = rows[-1], results.study.metrics[0].label
     ends = interval(row["mean_low"], row["mean_high"])
     text: str = f"{label} {number(row['mean'])}" + f" ({ends})" * (" to " in ends)
-    text += f" {when(row['age_s'])}" + ", extrapolated" * row["extrapolated"] + "."
+    text += f" {when(row['age_s'])}" + ", extrapolated" * bool(row["extrapolated"]) + "."
     if not np.isnan(row["yield"]):
         bounds = f"{percent(row['yield_low'], 'down')} to {percent(row['yield_high'], 'up')}"
         text += f" The yield is {percent(row['yield'])} ({bounds})."

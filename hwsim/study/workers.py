@@ -5,7 +5,14 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Future, wait
+from concurrent.futures import (
+    FIRST_COMPLETED,
+    BrokenExecutor,
+    CancelledError,
+    Future,
+    ThreadPoolExecutor,
+    wait,
+)
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib import import_module
@@ -64,8 +71,6 @@ class Workers:
                 elif job.wanted():
                     running[self.submit(job.work)] = job
             for future in wait(running, return_when=FIRST_COMPLETED).done:
-                if future.cancelled() or isinstance(future.exception(), CancelledError):
-                    raise RunError("the cluster is gone. The same command continues the run.")
                 job, error = running.pop(future), future.exception()
                 if error is None:
                     sources.append(iter(job.done(future.result()) or ()))
@@ -128,18 +133,33 @@ class _Cluster(Workers):
             self._client = connect(address, set_as_default=False, timeout=10)
         except (OSError, ValueError) as error:
             raise InputError(f"cannot reach the Dask scheduler {address!r}: {error}") from None
-        self._pool: Any = self._client.get_executor(pure=False)
+        # Dask's own executor can leave a job waiting for ever when the scheduler is lost.
+        self._waiters = ThreadPoolExecutor(2 * MOST_WORKERS)
 
     def width(self) -> int:
-        return 2 * max(1, sum(self._client.nthreads().values()))
+        with self._connected():
+            return 2 * max(1, min(MOST_WORKERS, sum(self._client.nthreads().values())))
 
     def submit(self, work: Callable[[], Any]) -> Future[Any]:
-        future: Future[Any] = self._pool.submit(work)
-        return future
+        def remotely() -> Any:
+            with self._connected():
+                return self._client.submit(work, pure=False).result()
+
+        return self._waiters.submit(remotely)
 
     def close(self) -> None:
-        self._pool.shutdown(wait=False)
         self._client.close()
+        self._waiters.shutdown(wait=False)
+
+    @contextmanager
+    def _connected(self) -> Iterator[None]:
+        """The loss of the cluster is no design's fault."""
+        try:
+            yield
+        except Exception as error:
+            if isinstance(error, CancelledError) or self._client.status != "running":
+                raise RunError("the cluster is gone. The same command continues the run.") from None
+            raise
 
 
 @contextmanager

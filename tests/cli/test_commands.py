@@ -63,6 +63,7 @@ def test_run_says_the_answer_and_compare_reads_its_folders(cli, no_report):
         (["run", "good.toml", "--engine", "cuda"], "unknown engine 'cuda'"),
         (["run", "good.toml", "--engine=numpy", "--out", "bad.toml"], "bad.toml: cannot use"),
         (["run", "good.toml", "--engine=numpy", "--out", "."], "holds other files"),
+        (["run", "good.toml", "--engine=numpy", "--device=0"], "--engine numpy uses none"),
         (["compare", "a", "b"], "run.json: there is no such file"),
         (["init", "good.toml"], "good.toml exists already"),
     ],
@@ -121,6 +122,14 @@ def test_list_shows_every_paradigm_under_its_type_and_every_preset(cli):
 def test_devices_shows_which_pass_the_test_kernel(cli, opencl):
     status, out, _ = cli("devices")
     assert (status, "passes" in out, "The default is device" in out) == (0, True, True)
+
+
+@pytest.mark.long
+def test_a_run_uses_the_device_that_is_named(opencl, tmp_path):
+    (tmp_path / "s.toml").write_text(SMALL)
+    arguments = [sys.executable, "-m", "hwsim", "run", "s.toml", "--device", "no such thing"]
+    done = subprocess.run(arguments, capture_output=True, text=True, cwd=tmp_path)
+    assert (done.returncode, "no OpenCL device matches" in done.stderr) == (2, True)
 
 
 def test_schema_prints_json(cli):
