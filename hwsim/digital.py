@@ -18,6 +18,7 @@ from hwsim.engines.dense import batches
 from hwsim.engines.matrix import Matrix
 from hwsim.engines.settle import Visits
 from hwsim.substrate import Core, Hardware, Slot
+from hwsim.substrate.core import Grain
 from hwsim.substrate.faults import DATAPATH
 from hwsim.substrate.thresholds import Curve
 
@@ -179,6 +180,12 @@ class DigitalCore(Core):
             "accumulator_bit": (columns, 8 * self._working.itemsize),
             "output_bit": (columns, width),
         }
+
+    def grain(self) -> Grain:
+        bits = (_MANTISSAS[dtype.name] for dtype in (self._stored, self._working))
+        stored, working = (2.0**-count for count in bits)
+        below_normal = 2.0**-24  # the step of float16, which is the coarsest there
+        return Grain(below_normal, below_normal, 4 * stored + 2 * self.slot.rows * working)
 
     def strike(self) -> None:
         if self._written is not None:

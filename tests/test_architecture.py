@@ -6,14 +6,16 @@ import pytest
 ROOT = Path(__file__).parent.parent
 BACK_ENDS = {"analog", "digital", "fixed", "optical"}
 BASICS = {"arrays", "errors", "plugins"}
+# Tables of keys and their units need only the basics, so any part may extend them.
+KEYS = ("hwsim.substrate.description.", "hwsim.substrate.quantities.")
 
 # A part may import those of a lower rank.
 RANKS = {
     **dict.fromkeys(BASICS, 0),
     **dict.fromkeys(["kernels", "presets", "data"], 1),
-    "engines": 2,
+    **dict.fromkeys(["engines", "cost"], 2),
     "substrate": 3,
-    **dict.fromkeys([*BACK_ENDS, "faults", "cost"], 4),
+    **dict.fromkeys([*BACK_ENDS, "faults"], 4),
     "network": 5,
     **dict.fromkeys(["paradigms", "torch", "bench"], 6),
     "study": 7,
@@ -30,6 +32,8 @@ def imports():
             if isinstance(node, ast.ImportFrom | ast.Import):
                 base = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
                 for name in (base + alias.name for alias in node.names):
+                    if name.startswith(KEYS):
+                        continue
                     package, other, *_ = [*name.split("."), None]
                     if package == "hwsim" and other in RANKS and part not in (other, "__init__"):
                         yield "/".join(path), part, other

@@ -8,9 +8,11 @@ import numpy as np
 from hwsim.analog.bank import Bank, Programmed
 from hwsim.analog.design import Analog
 from hwsim.analog.mapping import Mapping
+from hwsim.analog.parts import parts
 from hwsim.analog.readout import Lines, Readout
 from hwsim.analog.selection import Selection
 from hwsim.arrays import Bools, Count, Floats
+from hwsim.cost import Part, Settings
 from hwsim.engines.bits import Masks
 from hwsim.substrate import Slot
 from hwsim.substrate.fold import Fold
@@ -245,6 +247,9 @@ class Crossbar(TiledCore):
         if (extrapolated := self._kept.extrapolated) is not False:
             self.count("extrapolated_reads", 1 * extrapolated)
         return weights
+
+    def parts(self, settings: Settings) -> list[Part]:
+        return parts(self, self._targets(self._held()), settings)
 
     def events(self) -> dict[str, Count]:
         events = super().events()

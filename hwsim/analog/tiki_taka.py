@@ -11,7 +11,8 @@ import numpy as np
 from hwsim.analog.design import Analog
 from hwsim.analog.pulsed import PulsedCrossbar
 from hwsim.arrays import Bools, Count, Floats
-from hwsim.substrate import Slot
+from hwsim.cost import Part, Settings
+from hwsim.substrate import Core, Slot
 from hwsim.substrate.converters import ADC, DAC, PER_VECTOR
 from hwsim.substrate.programming import countdown
 from hwsim.substrate.wrapper import Wrapper
@@ -100,6 +101,12 @@ class TikiTaka(Wrapper):
     def strike(self) -> None:
         self.inner.strike()
         self.gradient.strike()
+
+    def added_parts(self, settings: Settings) -> list[Part]:
+        return [Part("cells", covers=("transfers",))]  # each is a read and a train of pulses
+
+    def added_cores(self) -> list[Core]:
+        return [self.gradient]
 
     def release(self) -> None:
         self.inner.release()

@@ -148,12 +148,14 @@ class Convolution(Layer):
             joined([cores[name].forward(v) for name, v in self._patches(run)], axis=2)
             for run in (maps[:, at : at + step] for at in range(0, maps.shape[1], step))
         ]
+        self._share_weights(cores, maps.shape[1], prod(counts))
         y = joined(runs, axis=1)
         return channels_first(y.reshape(len(y), maps.shape[1], *counts, self.units))
 
     def backward(self, cores: Cores, d: Floats, y: Floats, *x: Floats) -> Sequence[Floats]:
         maps, places = channels_last(x[0]), prod(self.windows.size)
         parts = [cores[name].backward(e) for name, e in self._errors(d)]
+        self._share_weights(cores, d.shape[1], prod(d.shape[3:]))
         shape = (*channels_last(d).shape[1:-1], places, -1)
         by_place = joined([part.reshape(len(part), *shape) for part in parts], axis=-1)
         error = self.windows.blank(len(by_place), maps)
@@ -165,6 +167,11 @@ class Convolution(Layer):
         patches = self._patches(channels_last(x))
         for (name, vectors), (_, errors) in zip(patches, self._errors(d), strict=True):
             yield name, vectors, errors
+
+    def _share_weights(self, cores: Cores, samples: int, windows: int) -> None:
+        """One fetch of the weights serves all the windows of a sample, which lowers the cost."""
+        for name in self.arrays:
+            cores[name].count("shared_reads", samples * (windows - 1))
 
     def _patches(self, maps: Floats) -> Iterator[tuple[str, Floats]]:
         view, width = self.windows.view(maps), maps.shape[-1] // self.groups

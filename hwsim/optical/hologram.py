@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from hwsim.arrays import Bools, Floats
+from hwsim.cost import Part, Settings
 from hwsim.engines.dense import delay_line
 from hwsim.engines.settle import Visits
 from hwsim.optical import correlator, crystal
@@ -15,6 +16,7 @@ from hwsim.optical.detection import FieldCore
 from hwsim.optical.holographic import Holographic
 from hwsim.optical.interferometer import TURN, Fields, phasor
 from hwsim.optical.lines import cut, neighbours, same_tile
+from hwsim.optical.parts import of_hologram
 from hwsim.substrate import Slot
 from hwsim.substrate.grid import Grid
 
@@ -59,6 +61,9 @@ class Hologram(FieldCore):
         self._amplitude: Floats = np.ones((1, 1, 1, 1))
         self._dose_at_write: Floats = np.zeros((1, 1, 1, 1))
         super().__init__(design, slot, weights, bias)
+
+    def parts(self, settings: Settings) -> list[Part]:
+        return of_hologram(self, settings, SATURATING * self.design.erase_time)
 
     def sites(self) -> dict[str, tuple[int, ...]]:
         return {"pixel": (self.slot.rows, self.slot.columns), **self.port_sites(1)}

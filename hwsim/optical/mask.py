@@ -11,10 +11,12 @@ from typing import Any
 import numpy as np
 
 from hwsim.arrays import Bools, Count, Floats, Ints
+from hwsim.cost import Part, Settings
 from hwsim.optical.core import Image
 from hwsim.optical.detection import IntensityCore
 from hwsim.optical.free_space import FreeSpace
 from hwsim.optical.lines import neighbours, same_tile
+from hwsim.optical.parts import of_mask
 from hwsim.substrate.fold import Fold
 
 
@@ -23,6 +25,9 @@ class Mask(IntensityCore):
 
     design: FreeSpace
     rails = 2
+
+    def parts(self, settings: Settings) -> list[Part]:
+        return of_mask(self, settings)
 
     def sites(self) -> dict[str, tuple[int, ...]]:
         return {"pixel": (self.rails, *map(len, self.port_lines())), **self.port_sites(self.rails)}

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from hwsim import cost
 from hwsim.arrays import Count, Floats
 from hwsim.errors import InputError
 from hwsim.optical.circuit import Circuit
@@ -13,6 +14,7 @@ from hwsim.optical.detection import FieldCore
 from hwsim.optical.interferometer import TURN, Phases
 from hwsim.optical.lines import cut, join, neighbours
 from hwsim.optical.mesh import Mesh
+from hwsim.optical.parts import of_mesh
 from hwsim.substrate import Array, Slot
 from hwsim.substrate.dice import Dice
 from hwsim.substrate.grid import Grid
@@ -66,6 +68,9 @@ class MeshCore(FieldCore):
             raise InputError(f"tile: a mesh has at most {MOST_MODES} modes, but {advice}")
         if (loss := design.loss_db * (block + width - 1)) > MOST_LOSS_DB:
             raise InputError(f"loss_db: a typical path would lose {loss:.0f} dB, since {advice}")
+
+    def parts(self, settings: cost.Settings) -> list[cost.Part]:
+        return of_mesh(self, settings)
 
     def sites(self) -> dict[str, tuple[int, ...]]:
         return {"phase_shifter": (*self.grid.shape, self.circuit.heaters), **self.port_sites(1)}

@@ -5,12 +5,14 @@ from typing import Any
 import numpy as np
 
 from hwsim.arrays import Floats
+from hwsim.cost import Part, Settings
 from hwsim.engines import random
 from hwsim.errors import InputError
 from hwsim.optical.core import Image
 from hwsim.optical.detection import IntensityCore
 from hwsim.optical.lines import neighbours, same_tile
 from hwsim.optical.microring import Microring
+from hwsim.optical.parts import of_rings
 from hwsim.optical.rings import ABSENT, Bank
 from hwsim.substrate import Slot
 from hwsim.substrate.grid import Grid
@@ -40,6 +42,9 @@ class RingCore(IntensityCore):
             )
         self._drawn: tuple[float, Floats] | None = None
         super().__init__(design, slot, weights, bias)
+
+    def parts(self, settings: Settings) -> list[Part]:
+        return of_rings(self, settings)
 
     def sites(self) -> dict[str, tuple[int, ...]]:
         return {"ring": (self.slot.rows, self.slot.columns), **self.port_sites(2)}

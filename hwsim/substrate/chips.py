@@ -1,6 +1,6 @@
 """A population of chips, with its clock and its arrays."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,6 +18,9 @@ from hwsim.substrate.filter_bank import FilterBank, stack_taps
 from hwsim.substrate.kind import Hardware
 from hwsim.substrate.layer import Layer
 from hwsim.substrate.quantities import quantity
+
+if TYPE_CHECKING:
+    from hwsim.cost import Cost
 
 MOST_CHIPS = 10_000_000
 
@@ -117,6 +120,20 @@ class Substrate:
     def events(self) -> dict[str, dict[str, Any]]:
         """Each layer's counts of what has happened so far, clipped values included."""
         return {name: layer.events() for name, layer in self.layers.items()}
+
+    def cost(self, settings: Any = None, inferences: float | None = None, **keys: Any) -> "Cost":
+        """The energy and latency of the work so far, and the area.
+
+        `settings` and `keys` are those of a study's `[cost]` table. A `rate` needs to know how
+        many `inferences` that work was.
+        """
+        from hwsim.cost import Cost, Settings
+        from hwsim.cost.totals import entries
+
+        settings = Settings.of(settings, **keys)
+        bills = {name: layer.core.bill(settings) for name, layer in self.layers.items()}
+        chips = len(self.chips) if self.population else None
+        return Cost(entries(bills), settings, chips, inferences)
 
     def release(self) -> None:
         """Free the memory of whatever can be worked out again. No result changes."""

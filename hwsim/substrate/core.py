@@ -9,6 +9,7 @@ and keep their weights, and what they return means nothing.
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import NamedTuple
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -52,6 +53,17 @@ class Slot:
     defects: Defects
     delays: int = 1
     """The length of the delay line that feeds it: row `k * inputs + i` is input i, k steps ago."""
+
+
+class Grain(NamedTuple):
+    """The most that rounding adds to the difference between two reads."""
+
+    inputs: float
+    """To each input."""
+    outputs: float
+    """To each result."""
+    relative: float
+    """To each result, as a share of the sum of the sizes of its terms."""
 
 
 class Core(ABC):
@@ -185,6 +197,10 @@ class Core(ABC):
     @abstractmethod
     def sites(self) -> dict[str, tuple[int, ...]]:
         """The places where faults can strike one chip: each name, with its shape."""
+
+    def grain(self) -> Grain | None:
+        """Of `forward`, if it has no noise and neither it nor `activate` ever jumps further."""
+        return None
 
     def strike(self) -> None:
         """Apply the faults afresh, since `slot.defects` has moved on."""
