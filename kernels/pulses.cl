@@ -122,7 +122,7 @@ void pulses(Shape shape, global float *weights, global const float *table,
         make_trains(bit_key, start + shape.rows + left, lines, length, d, columns, across);
         down[rows] = 0;
 
-        // When few columns fire, they are gathered into fewer vectors.
+        // If few columns fire, they are gathered into fewer vectors. Single lanes gain nothing.
         uint listed[WIDE_PATCH + LANES], packed[WIDE_PATCH + LANES];
         int firing = 0;
         for (int j = 0; j < columns; j++) {
@@ -131,7 +131,7 @@ void pulses(Shape shape, global float *weights, global const float *table,
         }
         STORE((uintv)0, listed + firing);
         STORE((uintv)0, packed + firing);
-        const bool few = 4 * firing < columns;
+        const bool few = LANES > 1 && 4 * firing < columns;
 
         floatv fired = 0, clipped = 0;
         for (int i = 0; i < rows; i += 2) {

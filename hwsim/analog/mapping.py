@@ -69,7 +69,8 @@ class Mapping:
         if self._slicing is not None:
             return quantise(levels, self._top)
         if self._offset:
-            return 2 * quantise((levels + 1) / 2, self._steps) - 1
+            snapped: Floats = 2 * quantise((levels + 1) / 2, self._steps) - 1
+            return snapped
         return quantise(levels, self._steps)
 
     def targets(self, levels: Floats, dtype: type = np.float64) -> Floats:

@@ -74,7 +74,8 @@ class Selection(Dice):
         site = (self.index - self._chips * size).astype(np.uint64)
         start = np.asarray(self.pick(epoch), np.uint64) << 32
         if generator is random.uniform:
-            return random.uniform(keys, (start + site)[:, None], 1)[:, 0]
+            draws: Floats = random.uniform(keys, (start + site)[:, None], 1)[:, 0]
+            return draws
         pairs = random.normal(keys, (start + (site >> 1))[:, None], 2)
-        draws: Floats = np.where(site & 1, pairs[:, 1], pairs[:, 0])
+        draws = np.where(site & 1, pairs[:, 1], pairs[:, 0])
         return draws

@@ -198,11 +198,13 @@ def test_settings_that_pulses_cannot_honour_are_refused(preset, keys, message):
 
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("rate", [3e-5, 3e-4, 3e-2])
-def test_the_kernel_agrees_with_numpy_however_few_lines_fire(device, rate, opencl):
+@pytest.mark.parametrize("family", [":cpu", ":gpu"])
+def test_the_kernel_agrees_with_numpy_however_few_lines_fire(device, rate, family, opencl):
     x, d = np.random.default_rng(4).uniform(-1, 1, (2, 6, 300))
+    design = hwsim.hardware(kind="analog", pulses={"device": device, **VARIED})
     ours, kernels = (
-        pulsed(np.zeros((71, 300)), 2, engine, device=device, **VARIED)
-        for engine in ("numpy", opencl)
+        design.build(2, **engine).array(np.zeros((71, 300)))
+        for engine in ({"engine": "numpy"}, {"engine": opencl, "device": family})
     )
     for array in (ours, kernels):
         array.update(x[:, :71], d, rate)
