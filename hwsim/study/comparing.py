@@ -17,7 +17,7 @@ from hwsim.study import tables
 from hwsim.study.findings import Findings
 from hwsim.study.folder import differences, identity, read_record
 from hwsim.study.report import Plot, Section, Table, plots, write_page
-from hwsim.study.wording import age, interval, names, number, percent
+from hwsim.study.wording import age, count, interval, names, number, percent
 
 _NUMBERS = ["age_s", "mean", "mean_low", "mean_high", "yield"]
 _TEXTS = ["hardware", "design", "metric", "verdict"]
@@ -60,8 +60,16 @@ def compare(
             for name, rows in metrics.items()
         ]
         titles = "; ".join(f"{run}: {record.get('title')}" for run, record in records.items())
+        shared = int((summary.groupby("design")["run"].nunique() == len(folders)).sum())
+        headline = f"These {len(folders)} runs have {count(shared, 'design')} in common."
         tables.save(Path(out, "summary.csv"), [summary])
-        write_page(Path(out), "Runs side by side", titles, Findings(found.notes, {}, []), sections)
+        write_page(
+            Path(out),
+            "Runs side by side",
+            titles,
+            Findings([headline, *found.notes], {}, []),
+            sections,
+        )
     return found
 
 

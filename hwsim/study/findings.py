@@ -157,8 +157,8 @@ def _on_design(results: Results, rows: list[Row]) -> str:
                 f" It meets the target {when(rows[lasts - 1]['age_s'])}, "
                 f"and {then} {when(rows[lasts]['age_s'])}."
             )
-    elif len(rows) > 1 and verdicts[0] == "failed":
-        text += f" It misses the target already {when(rows[0]['age_s'])}."
+    elif "failed" in verdicts[:-1]:
+        text += f" It misses the target already {when(rows[verdicts.index('failed')]['age_s'])}."
     return text
 
 

@@ -89,6 +89,16 @@ def test_a_report_takes_further_sections(results, monkeypatch, tmp_path):
     assert "&lt;ADC&gt;" in page
 
 
+def test_a_measured_cell_is_drawn_once_over_its_data(run, blobs):
+    rows = [f"{g},{t},{g + k / 10}" for g in (1, 10, 25) for t in (1, 100) for k in range(4)]
+    (blobs / "cells.csv").write_text("\n".join(["target (uS),time (s),conductance (uS)", *rows]))
+    keys = 'chips = 2\n[hardware.mine]\nkind = "analog"\nsweep.adc.bits = [4, 8]\n'
+    results = run(keys + 'cell = { model = "measured", file = "cells.csv" }\n')
+    (drawing,) = report.sections.devices(results).plots
+    assert "cells.csv" in drawing.caption
+    assert "Conductance" in drawing.figure().axes[0].get_ylabel()
+
+
 # Machado, Oliveira and Fernandes, IEEE TVCG 15, 2009: full protanopia, deuteranopia and tritanopia.
 @pytest.mark.parametrize(
     "eye",
