@@ -115,7 +115,7 @@ class DigitalCore(Core):
         if self._written is not None:
             # A step starts from the stuck bits as they are. Flips and cuts lie after the memory.
             masks = self._weight_masks()
-            stuck = masks and Masks(masks.forced, masks.inverted & masks.forced)
+            stuck = masks and masks.stuck()
             self._weights.replace(self._through(stuck, self._written).astype(self._working))
         clipped = slot.engine.outer(
             self._weights,

@@ -15,7 +15,7 @@ from hwsim.fixed.core import FixedCore, Path, Read
 from hwsim.fixed.design import Fixed
 from hwsim.fixed.memory import tamed
 from hwsim.substrate import Ranges, Slot
-from hwsim.substrate.core import full_scale, whole_chips
+from hwsim.substrate.core import Grain, full_scale, whole_chips
 
 IDEAL_BITS = 24
 GUARD_BITS = 16
@@ -76,7 +76,7 @@ class ScaledCore(FixedCore):
     def write(self, weights: Floats, cells: Bools | None = None) -> None:
         if self.slot.bound is None and (afresh := whole_chips(cells)) is not False:
             kept = weights if self.slot.mask is None else np.where(self.slot.mask, weights, 0)
-            peak = full_scale(tamed(kept)[0]).astype(np.float64)
+            peak = full_scale(tamed(kept)[0], self.slot.shared_scale).astype(np.float64)
             step = 1 / self._gain(np.maximum(peak, _TINY), self.memory.word)
             self.step = _lean(np.where(afresh, step, self.step))
             self._fix_scales()
@@ -116,7 +116,7 @@ class ScaledCore(FixedCore):
                 self._peaks[back] = x, y
         if expected is not None and self.slot.bound is None:
             weights = self.intended()
-            step = 1 / self._gain(full_scale(expected), self.memory.word)
+            step = 1 / self._gain(full_scale(expected, self.slot.shared_scale), self.memory.word)
             self.step = _lean(np.maximum(step, self.step))
             self._store(weights / self.step, None)
         self._fix_scales()
@@ -133,6 +133,12 @@ class ScaledCore(FixedCore):
                 codes = np.where(beyond, np.copysign(top, codes), codes)
             held: Floats = codes / (gain * fine)
         return held
+
+    def grain(self) -> Grain | None:
+        scaling, unit = self._scalings[0], self.design.activation
+        if scaling.input_gain is None or unit.unit or unit.format:
+            return None
+        return Grain(1 / np.min(scaling.input_gain), np.max(scaling.output_step), 1e-12)
 
     def _gain(self, peak: Any, word: Word) -> Any:
         """The codes per unit that just fit `peak` into `word`."""

@@ -35,6 +35,13 @@ class Clock:
     now_s: float = 0.0
 
 
+@dataclass
+class SharedScale:
+    """The largest |weight|, (chips or 1, 1, 1), of a layer that is spread over several arrays."""
+
+    peak: Floats
+
+
 @dataclass(frozen=True, eq=False)
 class Slot:
     """Where an array sits, and what its user asked of it."""
@@ -53,6 +60,8 @@ class Slot:
     defects: Defects
     delays: int = 1
     """The length of the delay line that feeds it: row `k * inputs + i` is input i, k steps ago."""
+    shared_scale: SharedScale | None = None
+    """Without a `bound`, the weight at full scale is at least this."""
 
 
 class Grain(NamedTuple):
@@ -214,6 +223,17 @@ class Core(ABC):
         """Which of this array's `sums` are those of dead neurons."""
         return None
 
+    def neurons(self, vectors: int) -> tuple[Bools, Bools] | None:
+        """The dead and the saturated neurons, (chips, vectors or 1, columns), if any can be.
+
+        They are those of the latest so many forward reads, or with 0 those that last.
+        """
+        return None
+
+    def trim(self, offsets: Floats) -> None:
+        """From now on aim each weight's cells lower by these shares of full scale."""
+        raise NotImplementedError
+
     def barred(self, shape: tuple[int, ...], excluded: Bools | None) -> Bools | None:
         """`excluded`, with the columns that faults keep from winning among scores of this shape."""
         return excluded
@@ -271,9 +291,10 @@ class Core(ABC):
             self.count(event, np.count_nonzero(cells, axis=(1, 2)) * repeats)
 
 
-def full_scale(weights: Floats) -> Floats:
+def full_scale(weights: Floats, shared: SharedScale | None = None) -> Floats:
     """The default bound of each chip, (C, 1, 1): the largest |weight|, or 1 for all zeros."""
     peak = np.abs(weights).max(axis=(1, 2), keepdims=True)
+    peak = peak if shared is None else np.fmax(peak, shared.peak)
     return np.where(peak == 0, 1.0, peak)
 
 

@@ -89,7 +89,8 @@ class Injector:
             return float(self._measure(self.network("", "", np.array([-1])))[0])
 
     def _population(self, fault: str, array: str, flat: Ints) -> Outcomes:
-        network, answers = self.network(fault, array, np.append(-1, flat)), []
+        network = self.network(fault, array, np.append(-1, flat))
+        answers: list[Any] = []
         answer = network._answer
 
         def overheard(recall: Any) -> Any:

@@ -100,7 +100,7 @@ class Injections:
         if whole(row, "row") >= len(self.log):
             raise InputError(f"row: the log has only rows 0 to {len(self.log) - 1}")
         layer, site = self.log.loc[row, ["layer", "site"]]
-        return self.injector.network(self.fault, layer, np.array([site]))
+        return self.injector.network(self.fault, str(layer), np.array([site]))
 
     def __repr__(self) -> str:
         counts = np.bincount(self.outcomes.outcome, minlength=len(OUTCOMES)).tolist()

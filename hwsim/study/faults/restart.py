@@ -2,7 +2,8 @@
 
 Where a read has no noise and its columns are independent, a faulty bit changes one column. So a
 batch of faults becomes the columns of one array, which is read once. The network then restarts
-after that layer, for only those test cases whose value in that column has changed.
+after that layer, for only those test cases whose value in that column has moved too far to be
+certain of.
 """
 
 from collections.abc import Callable, Iterator
@@ -18,6 +19,7 @@ from hwsim.faults import Sites
 from hwsim.network.graph import Checkpoint
 from hwsim.network.layers import Dense
 from hwsim.network.periphery import Activation
+from hwsim.study.faults.leeway import leeway
 from hwsim.substrate.faults import Injection
 from hwsim.substrate.wrapper import Wrapper
 
@@ -66,7 +68,8 @@ class Restart:
             places[-2] = np.arange(n)
             shape = (*self._sites.shape[:-2], n, self._sites.shape[-1])
             values = self._columns(columns, fault, np.ravel_multi_index(tuple(places), shape))
-            moved = np.flatnonzero(values != self._sound.take(columns, axis=1))
+            change = values - self._sound.take(columns, axis=1)
+            moved = np.flatnonzero(~(np.abs(change, out=change) <= self._leeway.take(columns, 1)))
             cases, faults = np.divmod(moved, n)
             chosen = self._restarted(cases, columns.take(faults), values.take(moved))
             wrong = np.flatnonzero(chosen != self._choices.take(cases))
@@ -115,6 +118,10 @@ class Restart:
         )
         self._held = {name: np.ascontiguousarray(values[0]) for name, values in held.items()}
         self._sound = self._held[self._name]
+        feeds = [self._name, *(node.name for node in rest)]
+        self._leeway = np.zeros_like(self._sound)
+        if [node.inputs for node in rest] == [(name,) for name in feeds[:-1]]:
+            self._leeway = leeway(rest, cores, self._sound, self._scores)
         every, cases = np.arange(self._sound.shape[1]), np.arange(len(self._sound))
         again = self._restarted(cases, 0 * cases, self._sound[:, 0])
         return np.array_equal(self._columns(every, "", every[:0]), self._sound) and np.array_equal(
@@ -147,12 +154,15 @@ class Restart:
             outputs.put(np.arange(0, outputs.size, outputs.shape[2]) + columns[run], values[run])
             if self._start is not None:
                 outputs = self._graph.resume(self._cores, Checkpoint(self._start, held))
-            head = getattr(self._network, "head_", None)
-            scores = np.asarray(outputs if head is None else head.scores(outputs))[0]
+            scores = self._scores(outputs)[0]
             # Zero times a score is NaN unless the score is finite.
             lost = np.isnan(scores @ np.zeros(scores.shape[1], scores.dtype))
             chosen[run] = np.where(lost, -1, scores.argmax(axis=1))
         return chosen
+
+    def _scores(self, outputs: Floats) -> Floats:
+        head = getattr(self._network, "head_", None)
+        return np.asarray(outputs if head is None else head.scores(outputs))
 
     def _scored(self, choices: Ints) -> Floats:
         """The metric of chips that choose so."""

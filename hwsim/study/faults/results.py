@@ -164,7 +164,8 @@ class FaultResults:
             lost = row["non_finite"] / row["injections"]
             yield (
                 design.name,
-                f"One fault alone ({fault}) changes an answer at {percent(row['critical'])}{bounds} of sites"
+                f"One fault alone ({fault}) changes an answer at "
+                f"{percent(row['critical'])}{bounds} of sites"
                 + (f", and makes one non-finite at {percent(lost)}." if lost else "."),
             )
 

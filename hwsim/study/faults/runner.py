@@ -81,7 +81,7 @@ def run(
 class Replay(NamedTuple):
     """One injection of a study, done again."""
 
-    row: dict[str, Any]
+    row: dict[Any, Any]
     """As in `injections.csv`."""
     network: Any
     """On a population of one chip, which has that fault."""

@@ -110,7 +110,7 @@ class Singles:
     def complete(self, workers: Workers, advance: Callable[[int], None]) -> None:
         def keep(file: Path, outcomes: Outcomes) -> None:
             with replacing(file) as opened:
-                np.savez(opened, **outcomes._asdict())  # type: ignore[arg-type]
+                np.savez(opened, **outcomes._asdict())
             advance(len(outcomes.outcome))
 
         def jobs(design: Design, fault: str) -> Iterator[Job]:

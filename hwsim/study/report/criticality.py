@@ -66,8 +66,8 @@ def by_bit(table: pd.DataFrame, axes: Axes) -> None:
     if table["bit"].is_unique:
         for field, (low, high) in fields.iterrows():
             axes.axvspan(low - 0.5, high + 0.5, color=_FIELDS[str(field)], linewidth=0, zorder=0)
-            place = {"transform": axes.get_xaxis_transform(), "ha": "center", "fontsize": 8.5}
-            axes.text((low + high) / 2, 1.02, str(field), **place)
+            above = axes.get_xaxis_transform()
+            axes.text((low + high) / 2, 1.02, str(field), transform=above, ha="center", size=8.5)
     shift = table.groupby("bit").cumcount() / (ways := table["bit"].value_counts().max())
     _bars(axes, table["bit"].to_numpy(float) + shift - (1 - 1 / ways) / 2, table, 0.8 / ways)
     axes.set_xlabel("bit")

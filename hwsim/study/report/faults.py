@@ -37,7 +37,8 @@ def _against_rate(results: FaultResults) -> Section:
         f"Each rate is tried on the same {count(study.keys.chips, 'chip')}, and a higher rate only "
         "adds faults. An answer that is not finite counts as wrong, and stays in the mean."
     ]
-    required = study.target and study.target.required_yield
+    required = study.target.required_yield if study.target else None
+    figures: list[tuple[str, str, str, float | None]]
     figures = [("mean", f"Mean {metric.label}, with its 95% interval", metric.label, None)]
     if table["yield"].notna().any():
         notes.append(
@@ -130,8 +131,8 @@ def _single_faults(results: FaultResults) -> Section:
     notes = [
         f"Each injection gives chip {keys.chip} one more fault, {when(study.ages_s[-1])}. It is "
         "masked if every answer stays as it was, non-finite if an answer is lost, and otherwise "
-        f"silently wrong. An answer that is a number may move by {keys.tolerance:g} of the answers' "
-        "root mean square. The critical share is of those that are not masked. Where the sites "
+        f"silently wrong. An answer that is a number may move by {keys.tolerance:g} of "
+        "the answers' root mean square. A fault that is not masked is critical. Where the sites "
         "were sampled, its 95% interval is under it.",
         "injections.csv lists them all, and hwsim faults --replay repeats one by its number.",
     ]

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 Shape = tuple[int, ...]
+_EVERY = slice(None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +47,8 @@ class Defects:
         self.moment = Moment()
         self.connections: Shape | None = None
         """The array's rows and columns as its user sees them."""
+        self.unconnected: Bools | None = None
+        """(chips, rows, columns): a mask's holes, where each chip has them in other places."""
         self._design, self._array, self._keys = design, array, keys
         self._copies = [self]
         self._steady = all(fault.when == "manufacture" for fault in self.faults.values())
@@ -80,6 +83,8 @@ class Defects:
         """The connections that are cut, for an array that has so many rows with its bias."""
         first = self._copies[0]
         cut = first.struck("cut_connection", first.connections or ())
+        if first.unconnected is not None:
+            cut = first.unconnected if cut is None else cut | first.unconnected
         return None if cut is None else np.pad(cut, ((0, 0), (0, rows - cut.shape[1]), (0, 0)))
 
     def during(self, name: str, shape: Shape) -> Bools:
@@ -106,11 +111,9 @@ class Defects:
             ]
             for mask, name in zip(found, names, strict=True):
                 for chip, vector, sites in self._places(name, (*shape, width)):
-                    bits = (1 << (sites % width).astype(kind))[:, None]
-                    if isinstance(vector, slice):
-                        np.bitwise_or.at(mask, (chip, vector, sites // width), bits)
-                    else:
-                        np.bitwise_or.at(mask, (chip, vector, sites // width), bits[:, 0])
+                    bits = 1 << (sites % width).astype(kind)
+                    words: Any = chip, vector, sites // width
+                    np.bitwise_or.at(mask, words, bits[:, None] if vector is _EVERY else bits)
             both = np.broadcast_arrays(low | high, high & ~low ^ flipped)
             return Masks(*(mask.reshape(chips, -1, *shape) for mask in both))
 
@@ -165,7 +168,7 @@ class Defects:
             own = self.injection.sites[self._keys.chips].reshape(len(self._keys.chips), -1)
             copy, sites = np.divmod(own, prod(shape))
             here = copy == self._copies.index(self)
-            yield np.nonzero(here)[0], slice(None), sites[here]
+            yield np.nonzero(here)[0], _EVERY, sites[here]
         if name not in self.faults:
             return
         if self.faults[name].when != "read":

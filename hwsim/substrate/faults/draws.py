@@ -54,7 +54,8 @@ class Upsets:
         expected = -np.log1p(-rate) * self._sites
         step = int(expected + 2 * np.sqrt(expected)) + 1
         reads, elapsed = np.arange(len(self._keys)), np.zeros((len(self._keys), 1))
-        found, done = [], 0
+        found: list[tuple[Ints, Ints]] = []
+        done = 0
         while len(reads) or not found:
             draws = random.uniform(self._keys[reads], self._start[reads] + 2 * done, 2 * step)
             times = elapsed - np.log(draws[:, ::2]).cumsum(axis=1)

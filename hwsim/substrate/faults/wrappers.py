@@ -49,6 +49,23 @@ def sites_of(core: Core) -> dict[str, tuple[int, ...]]:
     return {**core.sites(), "neuron": (slot.columns,), "connection": (slot.rows, slot.columns)}
 
 
+def marked_dead(sums: Floats) -> Bools:
+    """Which sums are minus zero."""
+    marked: Bools = (sums == 0) & np.signbit(sums)
+    return marked
+
+
+def barring(core: Core, shape: tuple[int, ...], excluded: Bools | None) -> Bools | None:
+    """`Core.barred`: dead neurons never win, and while one is saturated no sound one does."""
+    if shape[2] != core.slot.columns or (struck := core.neurons(shape[1])) is None:
+        return excluded
+    dead, saturated = struck
+    out = dead if excluded is None else dead | excluded
+    ahead = saturated & ~out
+    barred: Bools = out | (ahead.any(axis=2, keepdims=True) & ~ahead)
+    return barred
+
+
 class Neurons(Wrapper):
     """Dead and saturated neurons. A neuron is a column with the unit that it feeds.
 
@@ -90,17 +107,13 @@ class Neurons(Wrapper):
         return np.where(self.silent(u), 0, self.inner.activate(curve, u))
 
     def silent(self, sums: Floats) -> Bools:
-        silent: Bools = (sums == 0) & np.signbit(sums)
-        return silent
+        return marked_dead(sums)
 
     def barred(self, shape: tuple[int, ...], excluded: Bools | None) -> Bools | None:
-        if shape[2] != self.slot.columns:
-            return excluded
-        dead, saturated = self._struck()
-        out = dead if excluded is None else dead | excluded
-        ahead = saturated & ~out
-        barred: Bools = out | (ahead.any(axis=2, keepdims=True) & ~ahead)
-        return barred
+        return barring(self, shape, excluded)
+
+    def neurons(self, vectors: int) -> tuple[Bools, Bools]:
+        return self._struck()
 
     def _struck(self) -> tuple[Bools, Bools]:
         during, shape = self.slot.defects.during, (self.slot.columns,)
@@ -158,12 +171,14 @@ class Changing(Wrapper):
         return self._present().sweep(state, visits)
 
     def barred(self, shape: tuple[int, ...], excluded: Bools | None) -> Bools | None:
-        # The rivals are the sums of the latest vectors, with the faults that those reads had.
-        first = self._positions.get("forward", 0) - shape[1]
-        self._move(Reads("forward", np.maximum(first, 0), shape[1]), False)
-        barred = self.inner.barred(shape, excluded)
+        return barring(self, shape, excluded)
+
+    def neurons(self, vectors: int) -> tuple[Bools, Bools] | None:
+        first = np.maximum(self._positions.get("forward", 0) - vectors, 0)
+        self._move(Reads("forward", first, vectors) if vectors else None, False)
+        struck = self._present().neurons(vectors)
         self._move(None, False)
-        return barred
+        return struck
 
     def read(self) -> Floats:
         return self._present().read()
