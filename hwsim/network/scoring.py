@@ -23,6 +23,8 @@ class Scoring(Task):
     from spare ones. Fine-tuning uses the same rows, and prefers the main ones.
     """
 
+    inference = "the answer to one row"
+
     def __init__(self, paradigm: type[Model], data: Dataset | None, seed: int) -> None:
         if data is None or data.y is None:
             raise InputError("an imported network is scored on [data], with labels or targets")

@@ -42,6 +42,10 @@ class Task(ABC):
     """All that `measure` offers. The first is the default."""
     ordered: bool = False
     """Whether the cases are steps of one time series, so that neighbours are not independent."""
+    inference: str = "the answer to one test case"
+    """What a cost per inference is the cost of."""
+    by_vector: bool = False
+    """Whether inferences are counted as the vectors that `measure` reads, and not as its cases."""
 
     @abstractmethod
     def model(self, parameters: Mapping[str, Any]) -> Any:

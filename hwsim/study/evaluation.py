@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from hwsim.errors import InputError
+from hwsim.study import costs
 from hwsim.study.reducing import reduce, tally
 from hwsim.study.scores import Scores
 from hwsim.study.study import Design, Recipe, Study
@@ -84,6 +85,7 @@ def evaluate(
         trained = trained or train(study, design, repeat, engine)
     model = place(study, design, chips, trained, repeat, engine)
     counts, rows, age_s = [model.events()], [], 0.0
+    meter = costs.Meter(study, model)
     with one_thread():
         for next_age_s in study.ages_s:
             model.advance(next_age_s - age_s)
@@ -95,6 +97,7 @@ def evaluate(
                 [reduce(scores[m.name], m, len(chips), task.ordered) for m in study.metrics]
             )
             counts.append(model.events())
+            meter.passed(costs.inferences(task, rows[-1][0].cases, *counts[-2:]))
     events, extrapolated = tally(counts, len(chips))
     by_metric = list(zip(*rows, strict=True))
     return Scores(
@@ -106,6 +109,7 @@ def evaluate(
         tuple(int(np.bitwise_or.reduce([one.support for one in ages])) for ages in by_metric),
         events,
         _response(task, model) if chips[0] == 0 and hasattr(task, "response") else None,
+        {} if trained is not None and trained.diverged else meter.totals(len(chips)),
     )
 
 

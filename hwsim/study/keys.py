@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
+from hwsim.cost import Settings
 from hwsim.errors import InputError, unknown
 from hwsim.substrate.description import Description
 from hwsim.substrate.quantities import Number, Seconds, Whole
@@ -203,6 +204,8 @@ class StudyFile(Description):
     """The network."""
     data: Data | None = None
     """The data."""
+    cost: Settings | None = None
+    """How energy, latency and area are worked out, alike for every design."""
     faults: Campaigns | None = None
     """The campaigns of `hwsim faults`. The faults of a design itself go in its hardware."""
     hardware: dict[Name, dict[str, Any]] = Field(

@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from hwsim.study import tables
+from hwsim.study import costs, pareto, tables
 from hwsim.study.blocks import Failure
 from hwsim.study.findings import Findings, findings
 from hwsim.study.scores import Scores
@@ -53,6 +53,16 @@ class Results:
     def events(self) -> pd.DataFrame:
         """What one chip did and clipped on average, by design, stage and layer."""
         return tables.events(self)
+
+    @cached_property
+    def costs(self) -> pd.DataFrame:
+        """What one inference costs at the last age, by design, layer and component."""
+        return costs.breakdown(self)
+
+    @cached_property
+    def pareto(self) -> pd.DataFrame:
+        """Each design's standing for the metric and yield, against energy, latency and area."""
+        return pareto.fronts(self)
 
     @cached_property
     def findings(self) -> Findings:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any, Self
 
@@ -35,6 +35,8 @@ class Scores:
     learning, and the others for the pass over the test cases at each age."""
     response: dict[str, Any] | None = None
     """A filter's gain at the last age, over the block that holds chip 0, as lists by name."""
+    costs: Events = field(default_factory=dict)
+    """Each amount is (ages,), summed over repeats and chips. `costs.figures` reads them."""
 
     @property
     def population(self) -> int:
@@ -50,11 +52,6 @@ class Scores:
     @classmethod
     def join(cls, parts: Sequence[Self], axis: int = -1) -> Self:
         """Put blocks of chips side by side or, with `axis=0`, repeats."""
-        events: Events = {}
-        for part in parts:
-            for layer, counts in part.events.items():
-                totals = events.setdefault(layer, {})
-                totals.update({name: totals.get(name, 0) + n for name, n in counts.items()})
         each_metric = range(len(parts[0].cases))
         return cls(
             np.concatenate([part.values for part in parts], axis),
@@ -63,8 +60,9 @@ class Scores:
             tuple(np.sum([part.influence[m] for part in parts], axis=0) for m in each_metric),
             parts[0].cases,
             tuple(np.bitwise_or.reduce([part.support for part in parts]).tolist()),
-            events,
+            _added([part.events for part in parts]),
             parts[0].response,
+            _added([part.costs for part in parts]) if all(part.costs for part in parts) else {},
         )
 
     def save(self, file: IO[bytes]) -> None:
@@ -72,6 +70,7 @@ class Scores:
             "cases": self.cases,
             "support": self.support,
             "events": self.events,
+            "costs": self.costs,
         }
         facts["response"] = self.response
         np.savez(
@@ -94,9 +93,16 @@ class Scores:
                 tuple(arrays[f"arr_{m}"] for m in range(len(facts["cases"]))),
                 tuple(facts["cases"]),
                 tuple(facts["support"]),
-                {
-                    layer: {name: np.array(n) for name, n in counts.items()}
-                    for layer, counts in facts["events"].items()
-                },
+                _added([facts["events"]]),
                 facts["response"],
+                _added([facts.get("costs", {})]),
             )
+
+
+def _added(parts: Sequence[Events]) -> Events:
+    events: Events = {}
+    for part in parts:
+        for layer, counts in part.items():
+            totals = events.setdefault(layer, {})
+            totals.update({name: np.add(totals.get(name, 0), n) for name, n in counts.items()})
+    return events

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from hwsim.cost import Settings
 from hwsim.network.task import Metric, Task
 from hwsim.study.keys import StudyFile, Target
 from hwsim.substrate import Hardware
@@ -55,6 +56,10 @@ class Study:
     designs: tuple[Design, ...]
     resolved: Mapping[str, Any]
     """The whole study as JSON, with presets spelt out and each file given by its digest."""
+
+    @property
+    def cost(self) -> Settings:
+        return self.keys.cost or Settings()
 
     @property
     def target(self) -> Target | None:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from hwsim.study import judging, statistics
+from hwsim.study import costs, judging, statistics
 from hwsim.study.folder import replacing
 from hwsim.study.statistics import Interval
 from hwsim.study.study import Design, Study
@@ -26,7 +26,7 @@ _FORMULA = re.compile(r"\s*[-+=@]")
 
 def write(results: Results) -> None:
     save(results.folder / "results.csv", measurements(results))
-    for name in ("summary", "comparisons", "events"):
+    for name in ("summary", "comparisons", "events", "costs", "pareto"):
         save(results.folder / f"{name}.csv", [getattr(results, name)])
 
 
@@ -155,6 +155,7 @@ def _summarise(results: Results, design: Design, age: int, index: int) -> Row:
         **_yield(results, design, age, index),
         "failed_chips": int(scores.failed[:, age, index].any(axis=0).sum()),
         "extrapolated": bool(scores.extrapolated[:, age].any()),
+        **costs.columns(study, design, scores, age),
     }
 
 

@@ -24,6 +24,7 @@ MOST_ENUMERATED = 20
 class Completion(Standard):
     """Fill in the third of each pattern that a cue leaves out. The trivial method guesses."""
 
+    inference = "the annealing of one cue"
     metrics = (COMPLETED,)
 
     def __init__(
@@ -63,6 +64,7 @@ class Minimisation(Standard):
     States are scored by the true weights. The trivial method picks a state at random.
     """
 
+    inference = "one run of annealing"
     RUNS = 60
 
     def __init__(

@@ -27,6 +27,7 @@ def corrupt(rows: Floats, share: float, rng: np.random.Generator) -> Floats:
 class Cleaning(Standard):
     """Random patterns, or the user's rows. The trivial method hands each cue back unchanged."""
 
+    inference = "the recall of one cue, until it settles"
     metrics = (OVERLAP, EXACT)
 
     def __init__(

@@ -31,6 +31,8 @@ class Grouping(Classification):
     its commonest training label. The trivial method has one cluster.
     """
 
+    inference = "the placing of one row in a cluster"
+    by_vector = True
     metrics: Any
 
     def fit(self, model: Any) -> None:

@@ -24,6 +24,7 @@ class Contrast(Standard):
     The trivial method hands each cue back unchanged.
     """
 
+    inference = "the settling of one cue"
     metrics = (COSINE,)
 
     def __init__(self, paradigm: type[Memory], data: Dataset | None, seed: int) -> None:

@@ -31,6 +31,7 @@ class Recognition(Standard):
     gives the commonest training label.
     """
 
+    inference = "the naming of one whole sequence"
     metrics = (ACCURACY,)
     FLIPPED = 0.06
     """The share of the signs that are flipped in a bipolar frame."""
@@ -101,6 +102,8 @@ class Conditioning(Standard):
     steps, less the mean response elsewhere. The trivial method responds to all alike.
     """
 
+    inference = "the response to one step"
+    by_vector = True
     metrics = (ANTICIPATION,)
     ordered = True
     HORIZON = 5

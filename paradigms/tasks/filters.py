@@ -49,6 +49,8 @@ class Filtering(Standard):
     The trivial method passes nothing for `sqnr_db`, and everything for the other two.
     """
 
+    inference = "one step of the signal"
+    by_vector = True
     metrics = (SQNR, RIPPLE, STOPBAND)
     ordered = True
 

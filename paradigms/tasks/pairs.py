@@ -30,6 +30,7 @@ def diverged(found: Floats) -> Bools:
 class Pairs(Standard):
     """Pairs to store, cues, and the answer to each. The trivial method ignores the cue."""
 
+    inference = "the recall of one cue"
     keys: Floats
     values: Floats
     cues: Floats

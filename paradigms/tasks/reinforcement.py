@@ -25,6 +25,7 @@ class Choosing(Standard):
     The trivial method always takes the action that is more often the better one.
     """
 
+    inference = "the choice of one action"
     metrics = (BETTER,)
 
     def __init__(
@@ -66,6 +67,8 @@ class Choosing(Standard):
 class Balancing(Standard):
     """Keep the pole up from starts near rest. The trivial method pushes at random."""
 
+    inference = "the choice of one push"
+    by_vector = True
     RUNS, STEPS = 30, 200
     metrics = (BALANCED,)
     title = f"a pole on a cart, balanced for up to {STEPS} steps from {RUNS} starts near rest"

@@ -21,6 +21,8 @@ class Replay(Cleaning):
     The trivial method repeats the cue.
     """
 
+    inference = "the replay of one lap from a cue"
+
     def __init__(self, paradigm: type[Model], data: Dataset | None, seed: int) -> None:
         super().__init__(paradigm, data, seed, units=100, stored=10, flipped=0.2)
         length, units = self.patterns.shape

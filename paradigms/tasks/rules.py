@@ -39,6 +39,7 @@ class Rules(Standard):
     fires no rule.
     """
 
+    inference = "the rules' answer to one row"
     metrics = (NMSE,)
 
     def __init__(self, paradigm: type[Memory], data: Dataset | None, seed: int) -> None:

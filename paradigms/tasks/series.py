@@ -53,6 +53,8 @@ class Prediction(Standard):
     the labels' mean.
     """
 
+    inference = "one step of the series"
+    by_vector = True
     metrics = (NMSE,)
     ordered = True
 

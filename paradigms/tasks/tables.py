@@ -22,6 +22,7 @@ class Table(Standard):
     scale. With `clip`, test rows are kept within 0 to 1 too.
     """
 
+    inference = "the answer to one row"
     stratified = True
 
     def __init__(

@@ -79,6 +79,7 @@ class Tours(Standard):
     The trivial method visits them in random order, and a run that gives no tour scores as that.
     """
 
+    inference = "one tour, settled from a random start"
     metrics = (LENGTH, VALID)
 
     def __init__(self, paradigm: type[Model], data: Dataset | None, seed: int) -> None:

@@ -22,6 +22,7 @@ class WhatIf(Standard):
     rest start off and are inferred. The trivial method gives each its commonest past state.
     """
 
+    inference = "the settling of one scenario"
     metrics = (ACCURACY,)
     ordered = True
 

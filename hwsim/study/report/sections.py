@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from hwsim.study.findings import Row, requirement
-from hwsim.study.report import populations, trends
+from hwsim.study.report import costs, populations, trends
 from hwsim.study.report.page import Section, Table, templates, write_page
 from hwsim.study.report.plots import Drawing
 from hwsim.study.results import Results
@@ -202,6 +202,7 @@ SECTIONS: list[Callable[[Results], Section | None]] = [
     response,
     trend,
     swept,
+    costs.section,
     certainty,
     clipping,
     devices,
