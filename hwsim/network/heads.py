@@ -29,13 +29,18 @@ class Head:
     """The node that feeds a final softmax or logistic function, or else the last node."""
     squashed: bool
     """Whether there is such a final function."""
+    exclusive: bool
+    """Whether the outputs share one probability, as under a softmax, or each has its own."""
     classes: NDArray[Any] | None
 
     @classmethod
     def of(cls, graph: Graph, input_shape: Shape, classes: Any) -> "Head":
         nodes, last = {node.name: node for node in graph.nodes}, graph.nodes[-1]
-        while isinstance(last, Reshape | Affine | Quantise) and last.inputs[0] in nodes:
-            last = nodes[last.inputs[0]]
+        while (before := nodes.get(last.inputs[0])) is not None:
+            dequantises = isinstance(last, Affine) and isinstance(before, Quantise)
+            if not (dequantises or isinstance(last, Reshape | Quantise)):
+                break
+            last = before
         shape = graph.shapes(input_shape)[graph.output]
         logistic = isinstance(last, Activation) and last.curve == Logistic()
         squashed = isinstance(last, Softmax) or logistic
@@ -43,7 +48,8 @@ class Head:
             classes, count = np.asarray(classes), max(prod(shape), 2)
             if classes.shape != (count,) or len(set(classes.tolist())) != count:
                 raise InputError(f"classes: expected {count} different labels, one for each class")
-        return cls(shape, last.inputs[0] if squashed else graph.output, squashed, classes)
+        logits = last.inputs[0] if squashed else graph.output
+        return cls(shape, logits, squashed, prod(shape) > 1 and not logistic, classes)
 
     @property
     def size(self) -> int:
@@ -99,14 +105,10 @@ class Head:
 
     def lesson(self, graph: Graph) -> tuple[Graph, Loss]:
         """The graph as far as its logits, and the cross-entropy of those."""
-        last = next(
-            node for node in reversed(graph.nodes) if self.logits in (*node.inputs, node.name)
-        )
-        each_alone = self.size == 1 or (self.squashed and isinstance(last, Activation))
 
         def error(logits: Floats, target: Floats) -> Floats:
             flat = logits.reshape(*logits.shape[:2], -1)
-            d = target - Logistic()(flat) if each_alone else cross_entropy(flat, target)
+            d = cross_entropy(flat, target) if self.exclusive else target - Logistic()(flat)
             return d.reshape(logits.shape)
 
         return Graph.ending_in(self.logits, graph.nodes), error

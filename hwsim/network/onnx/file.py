@@ -10,10 +10,9 @@ from onnx import TensorProto, helper, numpy_helper
 
 from hwsim.data.tables import existing
 from hwsim.errors import InputError
+from hwsim.network.graph import MOST_WEIGHTS
 
 MOST_BYTES = 1 << 30
-MOST_WEIGHTS = 1 << 28
-"""Values in all the constants together, those that are worked out from others included."""
 MOST_NODES = 100_000
 OPSETS = range(7, 30)
 
@@ -48,7 +47,7 @@ class ModelFile:
             raise InputError(f"{path}: it is damaged, since some of its names are not text")
 
     def reserve(self, values: int) -> None:
-        """Count values against the limit, before they are made."""
+        """Count constants, stored or worked out, against the limit before they are made."""
         self._values += values
         if self._values > MOST_WEIGHTS:
             raise InputError(f"its constants hold more than the limit of {MOST_WEIGHTS:,} values")
@@ -85,7 +84,7 @@ class ModelFile:
             raise InputError(f"{file} is cut short, or does not hold the tensor {stored.name!r}")
         with file.open("rb") as opened:
             opened.seek(offset)
-            return opened.read(length)
+            return bytes(opened.read(length))
 
 
 def standard(domain: str) -> bool:
