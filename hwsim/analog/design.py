@@ -109,6 +109,19 @@ class Analog(Physical):
             raise InputError(f"pulses need {'; '.join(missing)}")
         return self
 
+    @property
+    def signed_weights(self) -> bool:
+        return self.mapping != "unsigned"
+
+    @property
+    def impossible_repairs(self) -> dict[str, str]:
+        reasons = {
+            'only mapping = "differential" gives a cell a partner': self.mapping != "differential",
+            "a weight in slices has several pairs, and no one partner": self.weight_slicing,
+            "blind pulses cannot be aimed at a partner cell": self.pulses,
+        }
+        return {"compensate": reason for reason, met in reasons.items() if met}
+
     def cells(self, slot: Slot, weights: Floats, bias: Floats | None) -> Core:
         from hwsim.analog.crossbar import Crossbar
         from hwsim.analog.pulsed import MixedPrecision, PulsedCrossbar

@@ -22,6 +22,10 @@ class Masks:
     def __getitem__(self, index: Any) -> "Masks":
         return Masks(self.forced[index], self.inverted[index])
 
+    def stuck(self) -> "Masks":
+        """The stuck bits, without the flipped ones."""
+        return Masks(self.forced, self.inverted & self.forced)
+
     def lanes(self, n: int, axis: int = -1) -> "Masks":
         """The masks for `n` values that take turns at these words along `axis`."""
         if self.forced.shape[axis] == n:

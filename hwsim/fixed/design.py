@@ -127,7 +127,7 @@ class Fixed(Hardware):
         return self.input is not None
 
     @property
-    def needs_ranges(self) -> bool:
+    def scales_weights(self) -> bool:
         return not self.exact
 
     def core(self, slot: Slot, weights: Floats, bias: Floats | None) -> Core:

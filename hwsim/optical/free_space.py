@@ -92,6 +92,11 @@ class FreeSpace(Optical):
         errors = self.nonuniformity
         return errors.calibrated and errors.pixel > 0 and not self.binary
 
+    @property
+    def impossible_repairs(self) -> dict[str, str]:
+        paired = self.encoding == "dual-rail"
+        return {} if paired else {"compensate": 'only encoding = "dual-rail" pairs its pixels'}
+
     def cells(self, slot: Slot, weights: Floats, bias: Floats | None) -> Core:
         from hwsim.optical.mask import BiasedMask, Mask
 

@@ -49,6 +49,11 @@ class Mesh(Coherent):
         splitters = 0 if self.splitter_correction else self.splitter_error
         return max(splitters, self.phase_noise, 2.0 ** -(self.phase_bits or 99)) >= 1e-3
 
+    @property
+    def impossible_repairs(self) -> dict[str, str]:
+        reason = "every weight of a mesh depends on many shifters, so none can be steered to a fault"
+        return super().impossible_repairs | {"permute": reason}
+
     def cells(self, slot: Slot, weights: Floats, bias: Floats | None) -> Core:
         from hwsim.optical.mesh_core import MeshCore
 

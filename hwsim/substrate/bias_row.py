@@ -85,5 +85,8 @@ class BiasRow(Wrapper):
             expected = _stack(expected, self.inner.intended()[:, -1])
         self.inner.calibrate(forward and forward.with_constant(), backward, expected)
 
+    def trim(self, offsets: Floats) -> None:
+        self.inner.trim(_extend(offsets, 0, axis=1))
+
     def intended(self) -> Floats:
         return self.inner.intended()[:, :-1]

@@ -13,7 +13,6 @@ from hwsim.substrate.array import Array
 from hwsim.substrate.core import Clock, Core, Slot
 from hwsim.substrate.dice import Keys
 from hwsim.substrate.faults import Defects
-from hwsim.substrate.faults.wrappers import faulty_core
 from hwsim.substrate.filter_bank import FilterBank, stack_taps
 from hwsim.substrate.kind import Hardware
 from hwsim.substrate.layer import Layer
@@ -144,6 +143,9 @@ class Substrate:
     def _core(
         self, weights: Floats, bound: Any, bias: Any, mask: Any, name: str | None, delays: int = 1
     ) -> Core:
+        # Repairs import `hwsim.cost`, whose keys import this package.
+        from hwsim.substrate.repair.assembly import repaired_core
+
         _, rows, columns = weights.shape
         if name is None:
             name = f"array{len(self.layers)}"
@@ -172,7 +174,7 @@ class Substrate:
             defects,
             delays,
         )
-        return faulty_core(design, slot, np.array(weights, np.float64, order="C"), bias)
+        return repaired_core(design, slot, np.array(weights, np.float64, order="C"), bias)
 
     def __repr__(self) -> str:
         return f"<Substrate: {len(self.chips)} x {self.hardware}, seed {self.seed}>"

@@ -11,6 +11,7 @@ from pydantic import Field, PrivateAttr, model_validator
 from hwsim.errors import InputError, unknown
 from hwsim.substrate.description import Plugin, merge
 from hwsim.substrate.faults import ANY_KIND, Fault, Injection, check_faults, layer_of
+from hwsim.substrate.repair import Repair
 
 if TYPE_CHECKING:
     from hwsim.arrays import Floats
@@ -26,6 +27,8 @@ class Hardware(Plugin):
 
     faults: dict[str, Fault] = Field(default_factory=dict)
     """Faults by name. A number is short for `{rate = ...}`."""
+    repair: Repair = Repair()
+    """Spares, redundancy and other ways to bear faults."""
     layers: dict[str, dict[str, Any]] = Field(default_factory=dict)
     """Changes to any key, by layer name. With a `preset` or another `kind`, a layer starts anew."""
 
@@ -48,7 +51,22 @@ class Hardware(Plugin):
     @property
     def needs_ranges(self) -> bool:
         """Whether calibration changes how this hardware reads."""
+        return self.scales_weights or self.repair.clip is not None
+
+    @property
+    def scales_weights(self) -> bool:
+        """Whether weights are held as shares of a full scale."""
         return False
+
+    @property
+    def signed_weights(self) -> bool:
+        """Whether a negative weight may be written."""
+        return True
+
+    @property
+    def impossible_repairs(self) -> dict[str, str]:
+        """The keys of `repair` that this hardware cannot have, each with the reason."""
+        return {"compensate": "this hardware does not hold a weight on a pair of cells"}
 
     @property
     def fault_sites(self) -> dict[str, str]:
@@ -72,6 +90,7 @@ class Hardware(Plugin):
     @model_validator(mode="after")
     def _check_faults_and_layers(self) -> Self:
         check_faults(self.faults, self.fault_sites, self.mantissa_bits)
+        self.repair.check(self.fault_sites, self.impossible_repairs)
         for name in self.layers:
             try:
                 self.for_layer(name)

@@ -43,7 +43,7 @@ class Physical(Hardware):
     potentials and traces. They round to the nearest, so a step of under half a bit is lost."""
 
     @property
-    def needs_ranges(self) -> bool:
+    def scales_weights(self) -> bool:
         return True
 
     @abstractmethod

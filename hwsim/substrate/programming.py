@@ -92,6 +92,7 @@ class Controller:
         self.version = 0
         """Grows whenever a level or a scale changes, or a cell is written."""
         self._pending: Count = 0
+        self._offsets: Floats | None = None
         self._expected_peaks: Floats = np.zeros((1, 1, 1))
         self._peaks: Floats = self._expected_peaks
 
@@ -112,7 +113,7 @@ class Controller:
         if slot.mask is not None:
             weights = np.where(slot.mask, weights, 0)
         if slot.bound is None and (whole := whole_chips(cells)) is not False:
-            self.bound = np.where(whole, full_scale(weights), self.bound)
+            self.bound = np.where(whole, full_scale(weights, slot.shared_scale), self.bound)
         held = np.clip(weights, *self.limits)
         clipped = held != weights
         if cells is not None:
@@ -149,6 +150,11 @@ class Controller:
             return False
         self._expected_peaks = self._peaks_of(weights)
         self._peaks = np.maximum(self._peaks, self._expected_peaks)
+        return self._program(None, False)
+
+    def trim(self, offsets: Floats) -> Written:
+        """Take these off the levels, for good, to cancel what stuck cells add."""
+        self._offsets = offsets
         return self._program(None, False)
 
     def scale_for(self, weights: Floats) -> Floats:
@@ -203,7 +209,11 @@ class Controller:
         if self._scaling != "array":
             peaks = np.maximum(peaks, self._peaks_of(weights))
             scale = self._scale_at(peaks)
-        levels = self._levels(weights, scale)
+        if self._offsets is None:
+            levels = self._levels(weights, scale)
+        else:
+            full = self.per_cell(scale)
+            levels = self._levels(np.clip(weights - self._offsets * full, -full, full), scale)
         if chips is not None:
             pairs = (peaks, self._peaks), (scale, self.scale), (levels, self.levels)
             peaks, scale, levels = (np.where(chips[:, None, None], *pair) for pair in pairs)

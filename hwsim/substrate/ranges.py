@@ -74,6 +74,16 @@ class Ranges:
             mean_square=self.mean_square * factors[:, 0] ** 2,
         )
 
+    def tabulated(self) -> "Ranges":
+        """The same ranges, with input sizes that no longer depend on `rows`."""
+        return self if self.magnitudes is not None else replace(self, magnitudes=_table(self.rows))
+
+    def widened(self, factors: Floats | float) -> "Ranges":
+        """The ranges of outputs that are larger by a factor, or by one for each chip."""
+        stretches = np.ones((1, len(PERCENTILES))) if self.stretches is None else self.stretches
+        wider = stretches * np.reshape(factors, (-1, 1))
+        return replace(self, stretches=wider, output_peak=self.output_peak * factors)
+
     def with_constant(self) -> "Ranges":
         """The ranges after one more input, which is always 1, is added."""
         rows, magnitude, square = (

@@ -210,6 +210,9 @@ class TiledCore(Core):
     def finish(self) -> None:
         self._wrote(self.controller.finish())
 
+    def trim(self, offsets: Floats) -> None:
+        self._wrote(self.controller.trim(offsets))
+
     def count_update(self, x: Floats, where: Bools | None) -> None:
         self.count("updates", 1, where)
         self.count("update_vectors", x.shape[1], where)

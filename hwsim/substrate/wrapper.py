@@ -82,6 +82,12 @@ class Wrapper(Core):
     def silent(self, sums: Floats) -> Bools | None:
         return self.inner.silent(sums)
 
+    def neurons(self, vectors: int) -> tuple[Bools, Bools] | None:
+        return self.inner.neurons(vectors)
+
+    def trim(self, offsets: Floats) -> None:
+        self.inner.trim(offsets)
+
     def barred(self, shape: tuple[int, ...], excluded: Bools | None) -> Bools | None:
         return self.inner.barred(shape, excluded)
 

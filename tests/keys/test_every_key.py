@@ -8,8 +8,9 @@ import pytest
 
 import hwsim
 from hwsim import plugins
-from hwsim.substrate.faults import Fault
+from hwsim.substrate.faults import ANY_KIND, Fault
 from hwsim.substrate.keys import keys
+from hwsim.substrate.repair import Repair
 
 CASES = [
     case
@@ -114,9 +115,12 @@ def pairs(tmp_path_factory):
 def test_every_key_of_every_kind_has_a_case(kind, pairs):
     description = plugins.registered("hwsim.hardware")[kind].load()
     own = [pair for pair in pairs if type(pair[2]) is description]
-    assert changes(own, description) == (set(), set())
+    missed, untaken = changes(own, description)
+    # Repairs wrap any array, and some kinds refuse some, so they are covered once for all.
+    assert {path for path in missed if not path.startswith("repair.")} == set()
+    assert {choice for choice in untaken if not choice[0].startswith("repair.")} == set()
     faults = {name for _, old, new in own for name in new.faults if name not in old.faults}
-    assert faults == set(description.FAULT_SITES)
+    assert faults == {*description.FAULT_SITES, *ANY_KIND}
 
 
 @pytest.mark.parametrize("model", plugins.registered("hwsim.cells"))
@@ -137,3 +141,12 @@ def test_every_key_of_a_fault_has_a_case(pairs):
         if key.startswith("faults.") and key.count(".") > 1 and (name := key.split(".")[1])
     ]
     assert changes(own, Fault) == (set(), set())
+
+
+def test_every_key_of_a_repair_has_a_case(pairs):
+    own = [
+        (key.removeprefix("repair."), old.repair, new.repair)
+        for key, old, new in pairs
+        if key.startswith("repair.")
+    ]
+    assert changes(own, Repair) == (set(), set())
