@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike
 
 from hwsim.arrays import Floats
 from hwsim.data.dataset import Dataset
-from hwsim.network.descent import Descent
+from hwsim.network.descent import Descent, check_size
 from hwsim.network.estimators import Classifier, Regressor
 from hwsim.network.graph import INPUT, Graph, Node
 from hwsim.network.layers import Dense
@@ -41,11 +41,12 @@ class _Backpropagation(Descent):
     """Whether features that leave ±1 in training are first shifted and scaled to fit in it."""
 
     def _build(self, x: Floats, outputs: int, last: Threshold | None) -> None:
-        hidden, curve = np.atleast_1d(self.hidden).astype(int).tolist(), threshold(self.activation)
+        hidden, curve = np.ravel(self.hidden).tolist(), threshold(self.activation)
         names = [*(f"hidden{k + 1}" for k in range(len(hidden))), "output"]
         nodes: list[Node] = _fitted_to_unit_range(x) if self.rescale else []
         centre = (nodes[0].forward({}, x) if nodes else x).mean(axis=(0, 1))
-        sizes = pairwise([x.shape[2], *hidden, outputs])
+        sizes = list(pairwise([x.shape[2], *hidden, outputs]))
+        check_size("hidden", sum(inputs * units for inputs, units in sizes), "weights")
         for name, (inputs, units) in zip(names, sizes, strict=True):
             start = self.start or (1 if name == "output" else 3) / inputs**0.5
             bias, weights = np.split(self.rng_.uniform(-start, start, (inputs + 1, units)), [1])

@@ -21,7 +21,7 @@ from numpy.typing import ArrayLike
 from hwsim.arrays import Floats
 from hwsim.data.dataset import Dataset
 from hwsim.errors import InputError
-from hwsim.network.descent import Descent
+from hwsim.network.descent import Descent, check_size
 from hwsim.network.estimators import r_squared
 from hwsim.network.graph import INPUT, Graph, Node, joined
 from hwsim.network.layers import FIR
@@ -35,8 +35,6 @@ from hwsim.substrate import checks
 from hwsim.substrate.thresholds import threshold
 
 from .sequence import SequenceNetwork, sequences
-
-MOST_COPIES = 100_000
 
 
 class FIRNetwork(Descent, SequenceNetwork):
@@ -78,11 +76,13 @@ class FIRNetwork(Descent, SequenceNetwork):
     def _start(self, *data: Any) -> None:
         x, targets = (np.concatenate(frames, axis=1)[0] for frames in data)
         self.input_scale_, self.target_scale_ = self._moments(x), self._moments(targets)
-        hidden, curve = np.atleast_1d(self.hidden).astype(int).tolist(), threshold(self.activation)
+        hidden, curve = np.ravel(self.hidden).tolist(), threshold(self.activation)
         names = [*(f"hidden{k + 1}" for k in range(len(hidden))), "output"]
         sizes = pairwise([x.shape[1], *hidden, targets.shape[1]])
+        layers = list(zip(names, sizes, self._taps(len(names)), strict=True))
+        check_size("hidden, taps", sum(prod(size) * taps for _, size, taps in layers), "weights")
         nodes: list[Node] = []
-        for name, (inputs, units), taps in zip(names, sizes, self._taps(len(names)), strict=True):
+        for name, (inputs, units), taps in layers:
             start = (taps * inputs) ** -0.5
             weights = self.rng_.uniform(-start, start, (taps * inputs + 1, units))
             self._array(name, weights[1:], bias=weights[0], delays=taps)
@@ -92,9 +92,13 @@ class FIRNetwork(Descent, SequenceNetwork):
         self.graph_ = Graph(tuple(nodes))
 
     def _lesson(self, *data: Any) -> tuple[Graph, Loss, Floats, Floats]:
-        taps = [node.taps for node in self.graph_.nodes if isinstance(node, FIR)]
-        if self.method == "unfolding" and prod(taps) > MOST_COPIES:
-            raise InputError(f"method: taps of {taps} unfold to over {MOST_COPIES:,} copies")
+        steps, count = self.history + self.block, sum(x.shape[1] // self.block + 1 for x in data[0])
+        check_size("taps, block", count * steps, "steps of blocks and their history")
+        if self.method == "unfolding":
+            layers = [node for node in self.graph_.nodes if isinstance(node, FIR)]
+            copies = min(count, self.batch_size) * steps * prod(node.taps for node in layers)
+            widest = max(self.n_features_in_, *(node.units for node in layers))
+            check_size("method", copies * widest, "unfolded values")
         cut = [
             self._cut(_standard(x, self.input_scale_), _standard(t, self.target_scale_))
             for x, t in zip(*data, strict=True)

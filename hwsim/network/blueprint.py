@@ -1,5 +1,6 @@
 """A network that was trained elsewhere, before it is put on chips."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from hwsim.arrays import Floats
@@ -13,5 +14,5 @@ class Blueprint:
     """Of one sample."""
     dtype: str
     """The float type of the input."""
-    arrays: dict[str, tuple[Floats, Floats | None]]
+    arrays: Mapping[str, tuple[Floats, Floats | None]]
     """Each array's weights and bias."""

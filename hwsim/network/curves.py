@@ -94,7 +94,8 @@ class ErrorFunction(Threshold):
         return y
 
     def slope(self, u: Floats, y: Floats) -> Floats:
-        return y.dtype.type(2 / np.pi**0.5) * np.exp(-u * u)
+        slope: Floats = 2 / np.pi**0.5 * np.exp(-u * u)
+        return slope
 
 
 @storable
@@ -118,11 +119,13 @@ class GaussianErrorLinear(Threshold):
 
     def __call__(self, u: Floats) -> Floats:
         gate, inner, _ = self._parts(u)
-        return 0.5 * u * (1 + gate(inner))
+        y: Floats = 0.5 * u * (1 + gate(inner))
+        return y
 
     def slope(self, u: Floats, y: Floats) -> Floats:
         gate, inner, rate = self._parts(u)
-        return 0.5 * (1 + gate(inner) + u * gate.derivative(inner) * rate)
+        slope: Floats = 0.5 * (1 + gate(inner) + u * gate.derivative(inner) * rate)
+        return slope
 
     def _parts(self, u: Floats) -> tuple[Threshold, Floats, Floats | float]:
         """The gate, its argument, and that argument's derivative."""

@@ -10,7 +10,7 @@ from hwsim import substrate
 from hwsim.arrays import Floats
 from hwsim.errors import InputError
 from hwsim.network.aware import FreshChips
-from hwsim.network.graph import Graph, joined
+from hwsim.network.graph import MOST_WEIGHTS, Graph, joined
 from hwsim.network.model import Model
 from hwsim.network.parameters import Flag, NonNegative, Positive, Real, Size
 from hwsim.network.placement import Scales
@@ -22,6 +22,12 @@ Momentum = Annotated[Real, Field(ge=0, lt=1)]
 Clip = Annotated[Real, Field(gt=1)]
 
 _CALIBRATION_SAMPLES = 256
+
+
+def check_size(keys: str, count: int, what: str) -> None:
+    """Refuse parameters that ask for more than memory can be expected to hold."""
+    if count > MOST_WEIGHTS:
+        raise InputError(f"{keys}: {count:,} {what} are more than the limit of {MOST_WEIGHTS:,}")
 
 
 class Descent(Model):
@@ -54,6 +60,7 @@ class Descent(Model):
     aware_clip: Clip | None = 2.0
     """With `aware_of`, weights are cut off at this many root mean squares of their array."""
 
+    CORRECTS_ERRORS: ClassVar[bool] = True
     UPDATES: ClassVar[int] = 2000
     """What the default `epochs` aims at."""
     PRETRAINED: ClassVar[bool] = False
@@ -138,7 +145,7 @@ class Descent(Model):
             fresh.limit()
         self.error_curve_ = joined([self.error_curve_, curve], axis=1)
         # On hardware, diverging is a result. In float it can only be a mistake.
-        most = np.inf if curve.shape[1] == 1 else 100 * max(np.nanmean(np.square(target)), 1)
+        most = np.inf if curve.shape[1] == 1 else 100 * max(float(np.nanmean(target**2)), 1)
         if self.hardware is None and not (curve[:, -1] < most).all():
             highest = max(trainer.schedule.rates.values())
             raise InputError(f"learning_rate: learning diverged at {highest:.2g}, so lower it")

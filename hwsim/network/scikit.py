@@ -4,7 +4,6 @@ import warnings
 from typing import Any
 
 import numpy as np
-from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, is_classifier
 from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import Pipeline
@@ -75,7 +74,7 @@ def _layers(model: Any) -> list[tuple[Floats, Floats, str]]:
         return list(zip(model.coefs_, model.intercepts_, functions, strict=True))
     if not (hasattr(model, "coef_") and hasattr(model, "intercept_")):
         raise InputError(f"a {type(model).__name__} is not a multilayer perceptron or linear model")
-    weights = np.atleast_2d(model.coef_.toarray() if issparse(model.coef_) else model.coef_).T
+    weights = np.atleast_2d(model.coef_.toarray() if hasattr(model.coef_, "nnz") else model.coef_).T
     return [(weights, np.broadcast_to(model.intercept_, weights.shape[1:]), "identity")]
 
 

@@ -127,7 +127,16 @@ def test_a_regressor_answers_in_the_targets_units_on_every_chip():
     assert (deployed.score(X, y) > 0.97).all()
 
 
-@pytest.mark.parametrize("keys", [{"hidden": (4, 0)}, {"activation": "tan"}, {"loss": "hinge"}])
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"hidden": (4, 0)},
+        {"hidden": [10**9]},
+        {"hidden": 10**30},
+        {"activation": "tan"},
+        {"loss": "hinge"},
+    ],
+)
 def test_an_impossible_parameter_is_named(keys):
     with pytest.raises(hwsim.InputError, match=next(iter(keys))):
         BackpropagationClassifier(**keys).fit(*TRAIN)

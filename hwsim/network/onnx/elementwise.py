@@ -20,7 +20,8 @@ from hwsim.substrate.thresholds import Threshold
 
 def _clip(op: Operation) -> Threshold:
     limits = (op.setting(name, index) for index, name in ((1, "min"), (2, "max")))
-    return curves.Clip(*(None if limit is None else np.ravel(limit).item() for limit in limits))
+    low, high = (None if limit is None else np.ravel(limit).item() for limit in limits)
+    return curves.Clip(low, high)
 
 
 CURVES: dict[str, Callable[[Operation], Threshold]] = {
@@ -125,7 +126,8 @@ def quantize(op: Operation) -> Operand:
     if "int" not in code.name:
         raise InputError(f"only integer codes are read, not {code.name}")
     step, zero = _grid(op)
-    limits = int(ml_dtypes.iinfo(code).min), int(ml_dtypes.iinfo(code).max)
+    word = ml_dtypes.iinfo(code)  # type: ignore[no-untyped-call]
+    limits = int(word.min), int(word.max)
     if isinstance(x, Signal):
         return op.add(Quantise, [x], per_sample(step, x), per_sample(zero, x), *limits)
     return (np.rint(_folded(op, np.divide, x, step)) + zero).clip(*limits).astype(code)

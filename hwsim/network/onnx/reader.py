@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from onnx import NodeProto, TensorProto, helper
 
+from hwsim.arrays import Floats
 from hwsim.errors import InputError, unknown
 from hwsim.network.blueprint import Blueprint
 from hwsim.network.graph import INPUT, Graph, Shape
@@ -117,7 +118,7 @@ class _Reader:
         graph, dtype = Graph.ending_in(result.node, nodes), "float64" if double else "float32"
         if sum(len(node.arrays) for node in graph.nodes) > MOST_NODES:
             raise InputError(f"its layers and groups need more than {MOST_NODES:,} arrays")
-        arrays = {}
+        arrays: dict[str, tuple[Floats, Floats | None]] = {}
         for layer in (node for node in graph.nodes if isinstance(node, Layer)):
             arrays |= layer.split(builder.weights[layer.name], builder.biases.get(layer.name))
         return Blueprint(graph, shape, dtype, arrays)
