@@ -1,5 +1,7 @@
 """What the perceptron, Adaline and Madaline share: one array, named `weights`, and its bias."""
 
+from typing import ClassVar
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -19,6 +21,8 @@ class OneLayer(Tabular):
     """Whether each pass of `fit` takes the rows in a new random order."""
     fit_intercept: Flag = True
     """Whether each unit learns a bias, as the weight of an input that is always 1."""
+
+    CORRECTS_ERRORS: ClassVar[bool] = True
 
     def _layer(self, start: Floats) -> None:
         """Make the array. The first row of `start` is the bias."""

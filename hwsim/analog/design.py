@@ -120,7 +120,8 @@ class Analog(Physical):
             "a weight in slices has several pairs, and no one partner": self.weight_slicing,
             "blind pulses cannot be aimed at a partner cell": self.pulses,
         }
-        return {"compensate": reason for reason, met in reasons.items() if met}
+        reason = next((reason for reason, met in reasons.items() if met), None)
+        return {"compensate": reason} if reason else {}
 
     def cells(self, slot: Slot, weights: Floats, bias: Floats | None) -> Core:
         from hwsim.analog.crossbar import Crossbar

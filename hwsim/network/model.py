@@ -72,6 +72,8 @@ class Model(Declared):
     weights takes this, and its converters' ranges, from a rehearsal of `fit` in float."""
 
     FACTS: ClassVar[Facts]
+    CORRECTS_ERRORS: ClassVar[bool] = False
+    """Whether `partial_fit` learns from the chips' own mistakes, and so can learn round faults."""
     HEADROOM: ClassVar[float] = 1.5
     """The default `bound` over the largest weight of the rehearsal."""
 

@@ -28,6 +28,16 @@ ACCURACY = Metric("accuracy", "accuracy", higher_is_better=True, failed=0.0)
 NMSE = Metric("nmse", "normalised mean squared error", higher_is_better=False, failed=math.inf)
 
 
+class _GoingOn:
+    """A model whose `fit` is its `partial_fit`."""
+
+    def __init__(self, model: Any) -> None:
+        self._model, self.fit = model, model.partial_fit
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._model, name)
+
+
 class Task(ABC):
     """Training data, test cases and metrics. A paradigm's `task(data, seed)` makes one.
 
@@ -58,6 +68,10 @@ class Task(ABC):
     @abstractmethod
     def fit(self, model: Any) -> None:
         """Train `model`, wherever its `hardware` and `chips` say."""
+
+    def fit_more(self, model: Any) -> None:
+        """Give a trained `model` one more pass over what `fit` gave it."""
+        self.fit(_GoingOn(model))
 
     def calibration(self) -> Any:
         """What to pass to `deploy` as `calibration`; `None` uses the ranges recorded in `fit`."""

@@ -51,7 +51,7 @@ class Mesh(Coherent):
 
     @property
     def impossible_repairs(self) -> dict[str, str]:
-        reason = "every weight of a mesh depends on many shifters, so none can be steered to a fault"
+        reason = "each weight of a mesh depends on many shifters, and has no cell of its own"
         return super().impossible_repairs | {"permute": reason}
 
     def cells(self, slot: Slot, weights: Floats, bias: Floats | None) -> Core:

@@ -46,7 +46,7 @@ def cut(study: Study, design: Design, reference: Scores) -> list[range]:
         return float(sum(counts)) / reference.population
 
     work = {event: per_chip(event) for event in _BUDGET}
-    if design.training == "on-chip":
+    if design.training == "on-chip" or design.retraining:
         work["macs"] += per_chip("training_macs")
     fits = min(MOST_CHIPS_IN_A_BLOCK, *(_BUDGET[e] // max(n, 1) for e, n in work.items()))
     chips = study.keys.chips

@@ -16,6 +16,8 @@ from hwsim.study.study import Design, Recipe
 from hwsim.study.subject import at
 from hwsim.substrate import Hardware, hardware
 
+_RETRAIN = "retrain_epochs", "retrain_headroom"
+_RETRAIN_HEADROOM = 1.25
 _AWARE = re.compile("aware_(?!of$)")
 
 
@@ -42,7 +44,13 @@ class _Draft:
     def needs_rows(self) -> bool:
         """Whether data must be spared for it, to calibrate on or to learn from."""
         layers = (self.hardware.for_layer(name) for name in ["", *self.hardware.layers])
-        return self.network.training != "offline" or any(one.needs_ranges for one in layers)
+        learns = self.network.training != "offline" or self.retraining is not None
+        return learns or any(one.needs_ranges for one in layers)
+
+    @property
+    def retraining(self) -> tuple[int, float] | None:
+        epochs, headroom = self.network.retrain_epochs, self.network.retrain_headroom
+        return (epochs, headroom or _RETRAIN_HEADROOM) if epochs else None
 
 
 def make(keys: StudyFile, files: Files, spare: bool) -> tuple[tuple[Design, ...], dict[str, Any]]:
@@ -65,10 +73,18 @@ def make(keys: StudyFile, files: Files, spare: bool) -> tuple[tuple[Design, ...]
                 )
             if aware:
                 recipe.task.model(draft.parameters | awareness)
+            if draft.retraining and not recipe.task.model(recipe.parameters).CORRECTS_ERRORS:
+                raise InputError(
+                    f"retrain_epochs: {network.name} does not learn from its errors, so it cannot "
+                    'learn round a fault. Try training = "on-chip".'
+                )
         with at("model"):
             baseline, baseline_model = shelf.recipe(network, draft.baseline)
         naming = (draft.name, draft.family, draft.point, draft.hardware)
-        designs.append(Design(*naming, recipe, baseline, network.training, awareness))
+        learning = (network.training, awareness, draft.retraining)
+        designs.append(Design(*naming, recipe, baseline, *learning))
+        if draft.retraining:
+            model = model | dict(zip(_RETRAIN, draft.retraining, strict=True))
         with at(f"hardware.{draft.family}"):
             resolved[draft.name] = {
                 "hardware": files.digested(draft.hardware.table()),
@@ -154,6 +170,8 @@ def _refuse_idle_keys(keys: StudyFile, drafts: list[_Draft]) -> None:
         and not any(d.network.paradigm for d in drafts)
     ):
         raise InputError("repeats: this model is not trained, so every repeat would be the same")
+    if any(d.network.retrain_headroom for d in drafts) and not any(d.retraining for d in drafts):
+        raise InputError("model.retrain_headroom: this needs retrain_epochs")
     aware = [draft for draft in drafts if draft.network.training == "hardware-aware"]
     given, used = ({key for draft in some for key in draft.awareness} for some in (drafts, aware))
     if given - used:

@@ -117,7 +117,8 @@ def in_float(design: Design, recipe: Recipe | None = None) -> Design:
     """The design that another's losses are measured against, or else `recipe` in float."""
     recipe = recipe or design.baseline
     plain = hardware(FLOAT)
-    return replace(design, hardware=plain, recipe=recipe, baseline=recipe, training="offline")
+    design = replace(design, training="offline", retraining=None)
+    return replace(design, hardware=plain, recipe=recipe, baseline=recipe)
 
 
 def reference(
@@ -149,10 +150,16 @@ def _wreck(study: Study, design: Design, repeat: int, engine: str) -> Any:
 def _deployed(study: Study, design: Design, chips: range, trained: Trained, engine: str) -> Any:
     if trained.diverged:
         return deepcopy(trained.model)  # no hardware can be programmed with NaN
+    placing = design.hardware, chips, study.keys.seed, engine, trained.ranges
     with one_thread():
-        return trained.model.deploy(
-            design.hardware, chips, study.keys.seed, engine, calibration=trained.ranges
-        )
+        if design.retraining is None:
+            return trained.model.deploy(*placing)
+        epochs, headroom = design.retraining
+        # A population that learns must stay whole, and the study has already cut it into blocks.
+        model = trained.model.deploy(*placing, headroom=headroom, memory=2.0**62)
+        for _ in range(epochs):
+            design.recipe.task.fit_more(model)
+        return model
 
 
 def _fitted(study: Study, design: Design, repeat: int, **placing: Any) -> Any:

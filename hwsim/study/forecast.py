@@ -97,5 +97,6 @@ def _try(
     finally:
         tracemalloc.stop()
     whole = some + (size - chips) * max(some - one, 0) / max(chips - 1, 1)
-    ages = 1 if design.training == "on-chip" else len(study.ages_s) / len(brief.ages_s)
+    learns = design.training == "on-chip" or design.retraining
+    ages = 1 if learns else len(study.ages_s) / len(brief.ages_s)
     return training + whole * len(cut) * ages, peak * size / chips

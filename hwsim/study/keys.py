@@ -131,6 +131,11 @@ class Network(Description):
     """The taps of a plain FIR filter, in place of a paradigm: a CSV or `.npy` file, or a list."""
     training: Literal["offline", "hardware-aware", "on-chip"] = "offline"
     """In float; in float, with the design's errors in the forward pass; or on each chip."""
+    retrain_epochs: Annotated[Whole, Field(ge=0, le=10_000)] = 0
+    """Passes over the training data that each chip makes once it is programmed, so that it learns
+    round its own faults."""
+    retrain_headroom: Annotated[Number, Field(ge=1)] | None = None
+    """With `retrain_epochs`: the weight at full scale, over the largest one. By default 1.25."""
 
     @property
     def name(self) -> str:
@@ -141,6 +146,8 @@ class Network(Description):
     def _has_one_source(self) -> Self:
         if self.paradigm is None and [self.onnx, self.taps].count(None) != 1:
             raise InputError("give one of paradigm, onnx and taps")
+        if self.retrain_epochs and (self.name == "fir-filter" or self.training == "on-chip"):
+            raise InputError("retrain_epochs: this is for a network trained in float")
         if self.name == "fir-filter" and self.training != "offline":
             raise InputError(
                 f"training: a plain filter's taps are given, not trained {self.training}"

@@ -39,6 +39,8 @@ class Design:
     training: str
     awareness: Mapping[str, Any]
     """The parameters `aware_*`, which only hardware-aware training takes."""
+    retraining: tuple[int, float] | None = None
+    """The epochs that each chip learns for once it is programmed, and the headroom that it has."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -81,10 +81,11 @@ def _check_alike(main: Dataset, other: Dataset, labelled: bool) -> None:
 def network(keys: Mapping[str, Any], files: Files) -> tuple[Network, dict[str, Any]]:
     """The keys of `[model]` that the study reads, and the paradigm's parameters."""
     own = {key: value for key, value in keys.items() if key in Network.model_fields}
-    parameters = {key: value for key, value in keys.items() if key not in ("paradigm", "training")}
+    how = {"training", "retrain_epochs", "retrain_headroom"}
+    parameters = {key: value for key, value in keys.items() if key not in {"paradigm", *how}}
     for key in sorted(parameters.keys() & SET_BY_THE_STUDY):
         raise InputError(f"{key} is not set here: {SET_BY_THE_STUDY[key]}")
-    if not own.keys() - {"training"}:
+    if not own.keys() - how:
         given = f" The keys here are {', '.join(keys)}." if keys else ""
         raise InputError(f"give one of paradigm, onnx and taps.{given}")
     found = Network.parse(own)

@@ -101,7 +101,7 @@ class Block:
         weights, own = (weights.mT, own.mT) if back else (weights, own)
         index = (self.columns if back else self.rows).source
         part = replace(
-            ranges.tabulated(),
+            ranges.tabulated() if any(self.corner) else ranges,
             rows=pick(ranges.rows, index, 2),
             mean_magnitude=pick(ranges.mean_magnitude[:, None], index, 2)[:, 0],
             mean_square=pick(ranges.mean_square[:, None], index, 2)[:, 0],

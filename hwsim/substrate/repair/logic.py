@@ -38,7 +38,7 @@ def comparators(settings: Settings, name: str, event: str, each: int, core: Core
 
 
 def routing(settings: Settings, core: Core, repair: Repair) -> list[Part]:
-    """A table of each line's place, which is looked up for each value, and adders for spare rows."""
+    """A table of each line's place, looked up for each value, and adders for spare rows."""
     rows, columns = core.slot.rows, core.slot.columns
     address = (max(rows + repair.spare_rows, columns + repair.spare_columns) - 1).bit_length()
     lines = rows * repair.moves_rows + columns * repair.moves_columns

@@ -79,9 +79,7 @@ def test_a_chip_is_the_same_in_any_population_and_has_a_cost(given, faults, repa
         assert counts[name][3] == pytest.approx(count[0], rel=1e-4), name
     plain = life(hwsim.hardware(given, faults=faults), N)[1].cost()
     cost = pickle.loads(pickle.dumps(chips)).cost()
-    assert np.all(cost.area >= plain.area) and np.all(cost.area > plain.area) != (
-        repair == PAIRS[0]
-    )
+    assert np.all(cost.area == plain.area if repair == PAIRS[0] else cost.area > plain.area)
 
 
 @every_case
@@ -174,4 +172,5 @@ def test_an_impossible_repair_is_refused_with_the_reason(given, repair, reason):
 def test_a_repair_can_be_for_one_layer():
     chips = hwsim.hardware("int8", layers={"last": {"repair.secded": True}}).build()
     first, last = (chips.array(W, name=name).events() for name in ("first", "last"))
-    assert "check_bits" not in first and last["check_bits"] == 5 * N * N
+    assert "check_bits" not in first
+    assert last["check_bits"] == 5 * N * N
