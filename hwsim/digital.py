@@ -33,6 +33,7 @@ class Digital(Hardware):
     dtype: Literal["float64", "float32", "float16", "bfloat16"] = "float64"
     """The type of weights, inputs and results."""
 
+    COSTED_AS: ClassVar[str] = "logic"
     FAULT_SITES: ClassVar[Mapping[str, str]] = DATAPATH
     COLUMNS_APART: ClassVar[bool] = True
 

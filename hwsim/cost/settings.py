@@ -48,10 +48,12 @@ class Settings(Description):
     """The clock of digital circuits."""
     parallelism: Parallelism = Parallelism()
     """How much is built for each layer."""
-    error: Factor = 3.0
-    """The model's error. Designs of different kinds are tied within this factor."""
+    error: Factor = 10.0
+    """The model's error. Designs of different kinds are tied within this factor. The default
+    constants misjudge the ratio of energies of HERMES and TPU v1 by 7."""
     error_within_kind: Factor = 1.25
-    """Designs of one kind share their constants, and are tied within this factor."""
+    """Designs of one kind share their constants, and are tied within this factor. Float and
+    fixed point count as one kind. It is assumed."""
     tile_power: Watts = 0.0
     """Static power to add to each analog or optical tile, for buses, routers and the like."""
     tile_area: Area = 0.0

@@ -104,6 +104,7 @@ class Fixed(Hardware):
     activation: Activation = Field(default_factory=Activation)
     """The unit that computes threshold functions."""
 
+    COSTED_AS: ClassVar[str] = "logic"
     FAULT_SITES: ClassVar[Mapping[str, str]] = DATAPATH
     COLUMNS_APART: ClassVar[bool] = True
 

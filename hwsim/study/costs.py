@@ -76,7 +76,7 @@ def inferences(task: Task, cases: int, before: Events, after: Events) -> float:
     if not task.by_vector:
         return cases
     reads = (
-        np.max(after[layer].get("forward_reads", 0) - before[layer].get("forward_reads", 0))
+        np.mean(after[layer].get("forward_reads", 0) - before[layer].get("forward_reads", 0))
         for layer in after
     )
     return float(min((n for n in reads if n), default=cases))
@@ -127,8 +127,9 @@ def tied(study: Study, one: Design, other: Design, amounts: Sequence[float]) -> 
     return study.cost.tied(amounts[0], amounts[1], _kinds(one) == _kinds(other))
 
 
-def _kinds(design: Design) -> Mapping[str, type]:
+def _kinds(design: Design) -> Mapping[str, object]:
+    """What each layer is priced as. Kinds that share their constants name one `COSTED_AS`."""
     hardware = design.hardware
-    layers = {name: type(hardware.for_layer(name)) for name in hardware.layers}
-    others = {name: kind for name, kind in layers.items() if kind is not type(hardware)}
-    return {"": type(hardware), **others}
+    placed = {name: hardware.for_layer(name) for name in ["", *hardware.layers]}
+    kinds = {name: getattr(one, "COSTED_AS", type(one)) for name, one in placed.items()}
+    return {name: kind for name, kind in kinds.items() if not name or kind != kinds[""]}

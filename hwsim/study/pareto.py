@@ -55,7 +55,8 @@ def fronts(results: Results) -> pd.DataFrame:
             rows.append(
                 (quality, cost, name, value[i], low[i], high[i], amount[i], standing, rival)
             )
-    return pd.DataFrame(rows, columns=_COLUMNS)
+    found = pd.DataFrame(rows, columns=_COLUMNS)
+    return found.assign(extrapolated=found["design"].isin(last["design"][last["extrapolated"]]))
 
 
 def cheapest(results: Results, cost: str, among: list[str]) -> list[str]:

@@ -70,7 +70,8 @@ def _terms(results: Results, rows: list[Row]) -> Iterator[str]:
         f"Inferences run {pace}, on a {given.node * 1e9:g} nm process at {given.supply:g} V, and "
         "their energy includes static power, refresh and reloading. These are estimates from "
         f"generic constants: designs within {given.error:g} times of each other are tied, or "
-        f"within {given.error_within_kind:g} times if they are of one kind."
+        f"within {given.error_within_kind:g} times if they are of one kind. Measured analog chips "
+        "have needed up to 22 times the energy and 60 times the time that the defaults give."
     )
     if unknown := [row["design"] for row in rows if not row["energy_j"] > 0]:
         yield f"No cost is known for {names(unknown)}."
@@ -85,8 +86,8 @@ def _totals(results: Results, rows: list[Row]) -> Table:
             amount(row[column], column)
             for column in (*pareto.COSTS, "programming_energy_j", "programming_time_s")
         )
-        static = f"{100 * row['static_energy_j'] / row['energy_j']:.0f}% static"
-        largest = f"{shares.idxmax()}\n{percent(round(shares.max(), 2))}"
+        static = f"{percent(row['static_energy_j'] / row['energy_j'])} static"
+        largest = f"{shares.idxmax()}\n{percent(shares.max())}"
         lines.append(
             [row["design"], largest, f"{energy}\n{static}", latency, area, f"{writing}\n{time}"]
         )
@@ -122,8 +123,10 @@ def _front(results: Results, data: pd.DataFrame) -> Plot:
             x, y = one["amount"].to_numpy(), factor * one["value"].to_numpy()
             axes.vlines(x, factor * one["low"], factor * one["high"], look["color"], lw=0.8)
             beaten = (one["standing"] == "beaten").to_numpy()
-            axes.plot(x[~beaten], y[~beaten], linestyle="", markersize=7, zorder=3, **look)
-            axes.plot(x[beaten], y[beaten], linestyle="", alpha=0.4, zorder=2, **look)
+            # Those drawn first are larger, so that designs at one point all show.
+            size = 10 - 4 * families.index(str(name)) / max(len(families) - 1, 1)
+            for shown, more in ((beaten, {"alpha": 0.4}), (~beaten, {"markersize": size})):
+                plots.points(axes, x[shown], y[shown], one["extrapolated"][shown], **look, **more)
             if len(families) <= _MOST_FAMILIES:
                 plots.key(axes, str(name), linestyle="", **look)
         axes.set(xscale="log", xlim=ends, ylabel=plots.wrapped(label, 32))
