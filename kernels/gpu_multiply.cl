@@ -44,6 +44,7 @@ kernel ITEMS(SIDE * SIDE) void multiply(Operand left, Operand right, int terms, 
         stage(&left, a + left.start + chip * left.chip_step, m, top, terms, staged_a);
         stage(&right, b + right.start + chip * right.chip_step, n, top, terms, staged_b);
         barrier(CLK_LOCAL_MEM_FENCE);
+#pragma unroll  // left as a loop, Intel's CPU compiler reorders the terms in some tilings
         for (int r = 0; r < DEPTH; r++)
             UNROLLED(i) UNROLLED(j)
                 sums[i][j] = madd(staged_a[r][row + i * SIDE], staged_b[r][column + j * SIDE],

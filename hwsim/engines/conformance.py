@@ -30,6 +30,9 @@ SHAPES = {
     "single": (1, 1, 1, 1),
     "empty": (2, 0, 3, 2),
 }
+LARGE = (1, 67, 259, 131)
+"""Enough weights for the tiling of large matrices, and enough rows for several runs of them."""
+
 # (time, delays, inputs, outputs)
 FILTERS = {
     "one line": (413, 71, 1, 1),
@@ -72,6 +75,8 @@ def cases(fp64: bool = True) -> dict[str, Case]:
             found[f"{dtype} product, {name}"] = partial(_product, dtype, shape)
             found[f"{dtype} update, {name}"] = partial(_outer, dtype, shape)
             found[f"{dtype} read, everything, {name}"] = partial(_read, dtype, shape, "everything")
+        found[f"{dtype} product, large"] = partial(_product, dtype, LARGE)
+        found[f"{dtype} read, cell noise, large"] = partial(_read, dtype, LARGE, "cell noise")
         for name, sizes in FILTERS.items():
             found[f"{dtype} filter, {name}"] = partial(_fir, dtype, sizes)
         for name in FEATURES:

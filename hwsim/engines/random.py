@@ -119,7 +119,8 @@ class Stream:
                 if 0 <= offset <= last:
                     return block[:, offset : offset + vectors]
             elif offset.min() >= 0 and offset.max() <= last:
-                return block[np.arange(len(block))[:, None], offset[:, None] + np.arange(vectors)]
+                wanted: Ints = offset[:, None] + np.arange(vectors)
+                return block[np.arange(len(block))[:, None], wanted]
         # A stream that is read only once or twice should not pay for a whole block.
         most = _AHEAD // (len(self.keys) * width)
         ahead = min(most, 8 * self._ahead[lane][1].shape[1] if lane in self._ahead else 8)

@@ -186,7 +186,8 @@ class _Run:
         share = light.share[:, block.rows, None]
         cost = (drive * drive if light.homodyne else np.abs(drive)) @ share
         # A dark vector gets the exposure of a full-scale one.
-        return 1 / np.where(cost > 0, cost, np.maximum(share.sum(axis=1, keepdims=True), TINY))
+        full: Floats = np.maximum(share.sum(axis=1, keepdims=True), TINY)
+        return np.reciprocal(np.where(cost > 0, cost, full))
 
     def _sense(self, block: Block, p: int, lane: int, drive: Floats, photons: Any) -> Floats:
         """What reaches the output converter."""

@@ -95,7 +95,8 @@ class Tiles:
 
     @property
     def blocks(self) -> int:
-        return -(-self.matrix.shape[1] // self.block)
+        rows: int = self.matrix.shape[1]
+        return -(-rows // self.block)
 
     @property
     def faulty(self) -> bool:

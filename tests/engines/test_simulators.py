@@ -5,6 +5,7 @@ all at `2025.0.*`, in an environment of their own, and set HWSIM_FPGA_EMULATOR t
 """
 
 import os
+import re
 import shutil
 
 import pytest
@@ -23,7 +24,13 @@ from hwsim.engines.engine import Engine
 engine = Engine("opencl", "oclgrind:{family}")
 runtime = engine.runtime(True)
 runtime.vector_width, runtime.compute_units = {width}, 3
-for name, case in conformance.cases().items():
+cases = conformance.cases()
+if runtime.family == "gpu":  # small work groups are far quicker to simulate
+    for name in ("float32 product, alike", "float32 filter, bank"):
+        cases[name](engine)
+    runtime.kernels.chosen = dict(small=(4, 4, 8), large=(4, 4, 8), filter=(16, 4))
+    runtime.group = 16
+for name, case in cases.items():
     if {wanted}:
         case(engine)
 """
@@ -40,7 +47,8 @@ def under_oclgrind(python, code, **variables):
     if shutil.which("oclgrind") is None:
         pytest.skip("needs oclgrind")
     launcher = "oclgrind", "--data-races", "--uniform-writes"
-    return python(code, *launcher, timeout=3000, **variables).stderr
+    report = python(code, *launcher, timeout=3000, **variables).stderr
+    return re.sub(r"\d+ warnings? generated\.\n", "", report)  # its compiler ignores -w
 
 
 def test_the_fused_read_is_clean_under_oclgrind(python):
@@ -55,6 +63,8 @@ def test_the_fused_read_is_clean_under_oclgrind(python):
 def test_every_kernel_is_clean_under_oclgrind(family, width, python):
     # float64 differs only in a type, and simulation is slow.
     wanted = "not name.startswith('float64') or 'alike' in name"
+    if family == "gpu":  # its large tiling is the same source with other constants
+        wanted = f"({wanted}) and 'large' not in name"
     assert under_oclgrind(python, OCLGRIND.format(**locals()) + OTHERS) == ""
 
 
