@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -124,12 +124,12 @@ def breakdown(results: Results) -> pd.DataFrame:
 
 def tied(study: Study, one: Design, other: Design, amounts: Sequence[float]) -> bool:
     """Whether the two designs' `amounts` of some cost are within the model's error."""
-    return study.cost.tied(amounts[0], amounts[1], _kinds(one) == _kinds(other))
+    return study.cost.tied(amounts[0], amounts[1], kinds(one) == kinds(other))
 
 
-def _kinds(design: Design) -> Mapping[str, object]:
+def kinds(design: Design) -> frozenset[tuple[str, object]]:
     """What each layer is priced as. Kinds that share their constants name one `COSTED_AS`."""
     hardware = design.hardware
     placed = {name: hardware.for_layer(name) for name in ["", *hardware.layers]}
-    kinds = {name: getattr(one, "COSTED_AS", type(one)) for name, one in placed.items()}
-    return {name: kind for name, kind in kinds.items() if not name or kind != kinds[""]}
+    found = {name: getattr(one, "COSTED_AS", type(one)) for name, one in placed.items()}
+    return frozenset((name, kind) for name, kind in found.items() if not name or kind != found[""])

@@ -33,28 +33,24 @@ def fronts(results: Results) -> pd.DataFrame:
     """
     study, table, metric = results.study, results.summary, results.study.metrics[0]
     last = table[(table["metric"] == metric.name) & (table["age_s"] == study.ages_s[-1])]
-    designs, rows = {design.name: design for design in results.designs}, []
+    codes: dict[object, int] = {}
+    kinds = {d.name: codes.setdefault(costs.kinds(d), len(codes)) for d in results.designs}
+    rows = []
     qualities = [(metric.name, "mean", 1 if metric.higher_is_better else -1), ("yield", "yield", 1)]
     for (quality, column, sign), cost in ((q, cost) for q in qualities for cost in COSTS):
         known = last[np.isfinite(last[column].astype(float)) & (last[cost] > 0)]
         names, amount = known["design"].tolist(), known[cost].to_numpy(float)
         value, low, high = (known[column + end].to_numpy(float) for end in ("", "_low", "_high"))
         worst, best = (low, high) if sign > 0 else (-high, -low)
+        kind = np.array([kinds[name] for name in names])
+        error = np.where(kind == kind[:, None], study.cost.error_within_kind, study.cost.error)
         beats = dominance(sign * value, amount)
+        clearly = beats & ((worst > best[:, None]) | (error * amount < amount[:, None]))
         for i, name in enumerate(names):
-            rivals = sorted(np.flatnonzero(beats[i]).tolist(), key=amount.__getitem__)
-            clear = (
-                j
-                for j in rivals
-                if worst[j] > best[i]
-                or not costs.tied(study, designs[name], designs[names[j]], (amount[i], amount[j]))
-            )
-            winner = next(clear, None)
-            standing = "front" if not rivals else "tied" if winner is None else "beaten"
-            rival = None if winner is None else names[winner]
-            rows.append(
-                (quality, cost, name, value[i], low[i], high[i], amount[i], standing, rival)
-            )
+            standing = "beaten" if clearly[i].any() else "tied" if beats[i].any() else "front"
+            rival = names[np.where(clearly[i], amount, np.inf).argmin()]
+            point = value[i], low[i], high[i], amount[i]
+            rows.append((quality, cost, name, *point, standing, rival * (standing == "beaten")))
     found = pd.DataFrame(rows, columns=_COLUMNS)
     return found.assign(extrapolated=found["design"].isin(last["design"][last["extrapolated"]]))
 

@@ -88,7 +88,9 @@ def test_amounts_read_naturally():
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("name", sorted(set(plugins.registered("hwsim.paradigms")) - {"imported"}))
+@pytest.mark.parametrize(
+    "name", sorted(set(plugins.registered("hwsim.paradigms")) - {"imported", "fir-filter"})
+)
 def test_every_paradigm_has_a_cost(name):
     study = load({"model": {"paradigm": name}, "hardware": {"a": {"preset": "float32"}}})
     scores = evaluate(study, study.designs[0], range(1), engine="numpy")

@@ -155,7 +155,7 @@ def test_a_browser_shows_the_page_wide_narrow_and_in_print_with_no_network(resul
             scales = tab.eval_on_selector_all(
                 "img", "all => all.map(i => i.width / i.naturalWidth)"
             )
-            assert len(scales) == 5
+            assert len(scales) == 11
             assert 0.7 < min(scales) <= max(scales) < 1.3
         browser.close()
     assert trouble == []
