@@ -9,6 +9,8 @@ import pytest
 
 import hwsim
 from hwsim.engines.engine import Engine
+from hwsim.engines.random import Stream
+from hwsim.engines.specimens import specimen
 
 RNG = np.random.default_rng(0)
 W, X = RNG.normal(size=(40, 30)), RNG.normal(size=(300, 40)).astype(np.float32)
@@ -93,3 +95,13 @@ def test_updates_on_the_device_and_the_host_may_alternate(opencl):
 def test_a_wrong_engine_or_device_is_named(arguments, message):
     with pytest.raises(hwsim.InputError, match=message):
         Engine(*arguments)
+
+
+def test_tiles_that_are_read_often_give_the_same_bits_as_at_first(opencl):
+    tiles, stream = (
+        specimen("everything", "float32", 2, 40, 131),
+        Stream(np.ones((2, 2), np.uint32)),
+    )
+    x = np.tile(X, (1, 6, 1))
+    first, *later = (Engine(opencl).read(tiles, x, stream, 0) for _ in range(4))
+    np.testing.assert_equal(tuple(later[-1]), tuple(first))

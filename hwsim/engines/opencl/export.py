@@ -24,7 +24,8 @@ Each `.cl` file is self-contained. Compile it with the Intel FPGA SDK for OpenCL
 ```
 
 Use `-march=emulator` in place of `-board=BOARD` for the emulator. Then set `HWSIM_BINARIES` to this
-folder and `HWSIM_DEVICE` to the board, and run the same work with `--engine opencl`.
+folder and `HWSIM_DEVICE` to the board, and run the same work. Under the default engine, float
+work that has no kernel here goes to NumPy.
 
 `vectors/PROGRAM.KERNEL.npz` holds one launch, as run on {device}.
 It has `program`, `kernel`, `global_size`, `local_size` and, for argument I, either `value_I` (its

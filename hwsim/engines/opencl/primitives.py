@@ -1,6 +1,6 @@
 """The product, the filter and the tile read on a device, with the weights kept there."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ from hwsim.engines.tile import Reading, Tiles
 __all__ = ["fir", "normal", "outer", "product", "read", "settle", "settle_read"]
 
 _MOST_WEIGHTS = 2**31 - 1  # kernels index one chip's weights with 32 bits
+_WORTH_TURNING = 3000  # vectors
 
 
 def product(runtime: Runtime, weights: Matrix, x: Floats, transposed: bool) -> Floats:
@@ -67,20 +68,37 @@ def read(
     call = Call(matrix_step=matrix, variance_step=variance, power_step=power, table_step=step)
     each = max(plan.rows * plan.columns, table.shape[1])
     for chips in _populations(runtime, plan, y, stored, each):
-        held: Sequence[Any] | None = tiles.resident.get(runtime) if chips is None else None
-        if held is None:
-            held = [None if a is None else runtime.bind(share(a, chips)) for a in arrays]
-            if chips is None:
-                tiles.resident[runtime] = held
+        if chips is None:
+            laid, held = _resident_tiles(runtime, tiles, plan, arrays, x.shape[1])
+        else:
+            laid, held = plan, [runtime.bind(share(array, chips)) for array in arrays]
         counts = share(ledger, chips)
         buffers = (*held, runtime.upload(counts, writable=True))
 
-        def start(call: Call, x: Any, y: Any, buffers: Any = buffers) -> None:
+        def start(call: Call, x: Any, y: Any, plan: Plan = laid, buffers: Any = buffers) -> None:
             runtime.kernels.read(table.dtype, plan, call, x, *buffers, y)
 
         feed(runtime, start, call, share(x, chips), share(y, chips), delays - 1)
         counts[:] = runtime.download(buffers[-1], counts.shape, counts.dtype)
     return Reading(y, *counts_of(ledger[:, 2:]))
+
+
+def _resident_tiles(
+    runtime: Runtime, tiles: Tiles, plan: Plan, arrays: tuple[Any, ...], vectors: int
+) -> tuple[Plan, list[Any]]:
+    """The buffers of the matrices and the table, and the plan for their layout.
+
+    A CPU reads a wide matrix a tenth faster by columns, with the same bits. Turning it round costs
+    that much of a few thousand vectors, so it waits until the tiles have served as many.
+    """
+    served, by_columns, held = tiles.resident.get(runtime, (0, False, None))
+    if not by_columns and runtime.cpu and plan.columns >= 128 and served >= _WORTH_TURNING:
+        turned = [None if a is None else runtime.upload(a.swapaxes(1, 2)) for a in arrays[:-1]]
+        by_columns, held = True, [*turned, held[-1]]
+    elif held is None:
+        held = [runtime.bind(array) for array in arrays]
+    tiles.resident[runtime] = served + vectors, by_columns, held
+    return plan._replace(row_step=1, column_step=plan.rows) if by_columns else plan, held
 
 
 def _populations(
