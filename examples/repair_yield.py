@@ -10,6 +10,7 @@ import sys
 
 import matplotlib.pyplot as plt
 import numpy as np
+from matplotlib.ticker import LogLocator, NullFormatter
 from sklearn.model_selection import train_test_split
 
 import hwsim
@@ -85,9 +86,12 @@ for panels, (title, case) in zip(rows, PANELS.items(), strict=True):
         panels, ("area", "energy per inference", "energy to set up"), strict=True
     ):
         panel.set_xlabel(f"{what}, over that with no repair")
+        panel.set_xscale("log")
+        panel.xaxis.set_major_locator(LogLocator(subs=(1,) if panel is panels[2] else (1, 2, 5)))
+        panel.xaxis.set_major_formatter("{x:g}")
+        panel.xaxis.set_minor_formatter(NullFormatter())
         panel.grid(alpha=0.3)
     panels[0].set(ylabel=f"yield of {CHIPS} chips", ylim=(-0.03, 1.03))
     panels[1].set_title(title)
-    panels[2].set_xscale("log")
 figure.legend(loc="outside lower center", ncols=6, frameon=False)
 figure.savefig(sys.argv[1] if len(sys.argv) > 1 else "repair_yield.png", dpi=90)

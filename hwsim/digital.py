@@ -19,6 +19,7 @@ from hwsim.engines.matrix import Matrix
 from hwsim.engines.settle import Visits
 from hwsim.substrate import Core, Hardware, Slot
 from hwsim.substrate.core import Grain
+from hwsim.substrate.effects import Effect
 from hwsim.substrate.faults import DATAPATH
 from hwsim.substrate.thresholds import Curve
 
@@ -36,6 +37,11 @@ class Digital(Hardware):
     COSTED_AS: ClassVar[str] = "logic"
     FAULT_SITES: ClassVar[Mapping[str, str]] = DATAPATH
     COLUMNS_APART: ClassVar[bool] = True
+
+    def effects(self) -> dict[str, Effect]:
+        wide = "float64" if self.dtype == "float64" else "float32"
+        rounding = Effect({"dtype": wide}, words=tuple(DATAPATH.values()))
+        return {"rounding": rounding} | super().effects()
 
     def mantissa_bits(self, site: str) -> int:
         summed = site == "accumulator_bit" and self.dtype != "float64"

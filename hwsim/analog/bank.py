@@ -75,7 +75,7 @@ class Bank:
     def program(self, targets: Floats, dice: Selection) -> Programmed:
         """Write the dice's cells, whose `targets` these are."""
         cell, verify = self.cell, self.verify
-        written = cell.program(targets, dice)
+        written = self._program(targets, dice)
         if verify is None:
             return Programmed(written, targets, dice)
         corrected = targets
@@ -91,22 +91,27 @@ class Bank:
             failing = failing & (np.abs(seen - targets) > verify.tolerance * cell.g_max)
             if not failing.any():
                 break
-            written = np.where(failing, cell.program(corrected, dice.attempt(attempt)), written)
+            written = np.where(failing, self._program(corrected, dice.attempt(attempt)), written)
             retries = retries + failing.astype(np.uint32)
         return Programmed(
             written, np.where(retries, corrected, targets), dice.attempt(retries), retries
         )
 
+    def _program(self, targets: Floats, dice: Selection) -> Floats:
+        return targets if "program" in self.cell.without else self.cell.program(targets, dice)
+
     def drifted(self, state: Programmed, age_s: Floats | float) -> Floats:
         """What programmed cells hold at this age."""
-        if isinstance(age_s, float) and age_s <= self.earliest_s:
+        if "drift" in self.cell.without or (isinstance(age_s, float) and age_s <= self.earliest_s):
             return state.conductance
         return self.cell.drift(state.conductance, state.aim, age_s, state.dice)
 
     def conductances(self, state: Programmed, age_s: Floats | float) -> Floats:
         """What they conduct at this age, with every fixed error and fault."""
         held = self.drifted(state, age_s)
-        seen = self.cell.observe(held, state.conductance, age_s, state.dice)
+        seen = held
+        if "observe" not in self.cell.without:
+            seen = self.cell.observe(held, state.conductance, age_s, state.dice)
         return self._strike(seen, state.dice)
 
     def release(self) -> None:

@@ -15,6 +15,7 @@ from hwsim.analog.wires import Wires
 from hwsim.arrays import Floats
 from hwsim.errors import InputError
 from hwsim.substrate import Core, Slot
+from hwsim.substrate.effects import Effect, needing, reset
 from hwsim.substrate.faults import bit_faults
 from hwsim.substrate.physical import Physical
 from hwsim.substrate.quantities import Number
@@ -65,6 +66,14 @@ class Analog(Physical):
         "dead_column": "column",
         **bit_faults(dac="dac_bit", adc="adc_bit"),
     }
+
+    STRUCTURAL: ClassVar[tuple[str, ...]] = (
+        *Physical.STRUCTURAL,
+        "mapping",
+        "reference",
+        "verify",
+        "drift_compensation",
+    )
 
     @model_validator(mode="after")
     def _check_converter_faults(self) -> Self:
@@ -122,6 +131,30 @@ class Analog(Physical):
         }
         reason = next((reason for reason, met in reasons.items() if met), None)
         return {"compensate": reason} if reason else {}
+
+    def effects(self) -> dict[str, Effect]:
+        found = super().effects() | self.cell.effects()
+        found |= {
+            "weight levels": reset("cell.levels", "weight_slicing"),
+            "saturation": reset("saturation"),
+            "output noise": reset("output_noise"),
+            "wire resistance": reset("wires"),
+            "mismatch": reset("mismatch"),
+            "die spread": reset("die_spread"),
+            "pulsed devices": reset("pulses"),
+        }
+        dac = found["input converter"]
+        found["input converter"] = dac._replace(off={**dac.off, "input_slicing": None})
+        if self.pulses is not None:  # `update.every` is then part of the rule
+            found["pulsed devices"] = reset("pulses", "update")
+            del found["delayed updates"]
+        # Slicing changes what each cell holds and what each conversion sees.
+        reads = "output converter", "output noise", "read noise", "saturation", "mismatch"
+        if self.input_slicing:
+            found = needing(found, "input converter", *reads)
+        if self.weight_slicing is not None:
+            found = needing(found, "weight levels", *(found.keys() - {"input converter"}))
+        return found
 
     def cells(self, slot: Slot, weights: Floats, bias: Floats | None) -> Core:
         from hwsim.analog.crossbar import Crossbar

@@ -10,6 +10,7 @@ from hwsim.errors import InputError
 from hwsim.fixed.formats import Format
 from hwsim.substrate import Core, Hardware, Slot
 from hwsim.substrate.description import Description
+from hwsim.substrate.effects import Effect, reset
 from hwsim.substrate.faults import DATAPATH
 from hwsim.substrate.quantities import Number, Whole
 
@@ -22,8 +23,19 @@ FormatText = Annotated[str, BeforeValidator(_spelt_out)]
 Bits = Annotated[Whole, Field(ge=2, le=32)]
 
 _WIDTHS = ("bits", "input_bits", "weight_bits", "accumulator_bits", "output_bits")
-_SCALED = (*_WIDTHS, "scales", "unsigned_inputs", "input_percentile")
+_SCALED = (
+    *_WIDTHS,
+    "scales",
+    "unsigned_inputs",
+    "input_percentile",
+    "input_headroom",
+    "output_headroom",
+)
 _EXACT = ("input", "weight", "accumulator", "output", "product", "bias", "error")
+
+# Words that err about as little as float32, with room for values past the calibration data's.
+_WIDE_BITS, _WIDE_HEADROOM = 24, 16.0
+_WIDE_FORMAT = _spelt_out("ap_fixed<40,16,AP_RND,AP_SAT>")
 
 
 class Update(Description):
@@ -83,6 +95,10 @@ class Fixed(Hardware):
     """Spend no bit of an input on its sign. Negative inputs are clipped to 0, and counted."""
     input_percentile: Annotated[Number, Field(gt=0, le=100)] | None = None
     """The percentile of the calibration data's |x| that is full scale. By default, the largest."""
+    input_headroom: Annotated[Number, Field(ge=1, le=1024)] | None = None
+    """A calibrated input's full scale, as a multiple of what the calibration data ask for."""
+    output_headroom: Annotated[Number, Field(ge=1, le=1024)] | None = None
+    """The same for outputs. Each doubling costs a bit, and clips less of what comes later."""
 
     input: FormatText | None = None
     """The exact format of inputs, such as `"ap_fixed<8,3,AP_RND,AP_SAT>"`. Nothing is scaled."""
@@ -104,6 +120,11 @@ class Fixed(Hardware):
     activation: Activation = Field(default_factory=Activation)
     """The unit that computes threshold functions."""
 
+    STRUCTURAL: ClassVar[tuple[str, ...]] = (
+        *Hardware.STRUCTURAL,
+        "bits",
+        "scales",
+    )
     COSTED_AS: ClassVar[str] = "logic"
     FAULT_SITES: ClassVar[Mapping[str, str]] = DATAPATH
     COLUMNS_APART: ClassVar[bool] = True
@@ -130,6 +151,32 @@ class Fixed(Hardware):
     @property
     def scales_weights(self) -> bool:
         return not self.exact
+
+    def effects(self) -> dict[str, Effect]:
+        inputs: dict[str, Any]
+        weights: dict[str, Any]
+        outputs: dict[str, Any]
+        if self.exact:
+            inputs = {"input": _WIDE_FORMAT, "error": None}
+            weights = {"weight": _WIDE_FORMAT, "bias": None, "update": None}
+            outputs, sums = {"output": None}, reset("accumulator", "product")
+        else:
+            inputs = {"input_bits": _WIDE_BITS, "input_headroom": _WIDE_HEADROOM}
+            inputs |= {"unsigned_inputs": None, "input_percentile": None}
+            weights = {"weight_bits": _WIDE_BITS, "update": None}
+            outputs = {"output_bits": _WIDE_BITS, "output_headroom": _WIDE_HEADROOM}
+            sums = reset("accumulator_bits")
+        operands = "input word length", "weight word length"
+        # An accumulator's bits count products of codes, whether or not it is given a width.
+        return {
+            operands[0]: Effect(inputs, words=("input_bit", "accumulator_bit")),
+            operands[1]: Effect(weights, words=("weight_bit", "accumulator_bit")),
+            "accumulator": Effect(
+                sums.off, (), () if self.exact else operands, ("accumulator_bit", "output_bit")
+            ),
+            "output word length": Effect(outputs, words=("output_bit",)),
+            "activation unit": reset("activation"),
+        } | super().effects()
 
     def core(self, slot: Slot, weights: Floats, bias: Floats | None) -> Core:
         from hwsim.fixed.exact import ExactCore

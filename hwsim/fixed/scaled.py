@@ -113,7 +113,8 @@ class ScaledCore(FixedCore):
                 x, peak = ranges.magnitude(self.design.input_percentile or 100), ranges.magnitude()
                 peaks = (np.where(x > 0, x, peak), ranges.output_peak)
                 x, y = (_lean(np.where(p > 0, p, 1.0)[:, None, None]) for p in peaks)
-                self._peaks[back] = x, y
+                room = self.design.input_headroom or 1.0, self.design.output_headroom or 1.0
+                self._peaks[back] = x * room[0], y * room[1]
         if expected is not None and self.slot.bound is None:
             weights = self.intended()
             step = 1 / self._gain(full_scale(expected, self.slot.shared_scale), self.memory.word)

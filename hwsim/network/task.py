@@ -56,6 +56,8 @@ class Task(ABC):
     """What a cost per inference is the cost of."""
     by_vector: bool = False
     """Whether inferences are counted as the vectors that `measure` reads, and not as its cases."""
+    cases_read: int | None = None
+    """How many cases `measure` runs, if it gives the scores of only some."""
 
     @abstractmethod
     def model(self, parameters: Mapping[str, Any]) -> Any:

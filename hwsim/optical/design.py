@@ -1,11 +1,12 @@
 """The keys that all optical multipliers share: their light, and how it is detected."""
 
 from math import sqrt
-from typing import Annotated, Self
+from typing import Annotated, ClassVar, Self
 
 from pydantic import Field, model_validator
 
 from hwsim.errors import InputError
+from hwsim.substrate.effects import Effect, reset
 from hwsim.substrate.physical import Physical
 from hwsim.substrate.quantities import Number, Seconds, in_units
 
@@ -45,6 +46,12 @@ class Optical(Physical):
     """The relative intensity noise of each source in dB/Hz, such as -150. All the detectors that
     a source lights see the same draw."""
 
+    STRUCTURAL: ClassVar[tuple[str, ...]] = (
+        *Physical.STRUCTURAL,
+        "read_time",
+        "wavelength",
+    )
+
     @model_validator(mode="after")
     def _check_light(self) -> Self:
         if self.photons_per_mac is not None and self.power is not None:
@@ -62,6 +69,14 @@ class Optical(Physical):
                 "and the Gaussian model holds only up to 20%"
             )
         return self
+
+    def effects(self) -> dict[str, Effect]:
+        losses = "quantum_efficiency", "transmission"
+        return super().effects() | {
+            "shot noise": reset("photons_per_mac", "power", tuning=losses),
+            "receiver noise": reset("receiver_noise", "current_noise", needs=("shot noise",)),
+            "intensity noise": reset("intensity_noise"),
+        }
 
     def _need(self, needed: str, *keys: str) -> None:
         """Refuse those of `keys` that are in use while the key `needed` is not."""
@@ -102,6 +117,11 @@ class Coherent(Optical):
     local_oscillator: Annotated[Watts, Field(ge=1e-18, le=100)] | None = None
     """The power that each homodyne receiver mixes with its signal. The stronger it is, the less
     thermal noise matters."""
+
+    STRUCTURAL: ClassVar[tuple[str, ...]] = (
+        *Optical.STRUCTURAL,
+        "local_oscillator",
+    )
 
     @model_validator(mode="after")
     def _check_oscillator(self) -> Self:

@@ -10,6 +10,7 @@ from hwsim.errors import InputError
 from hwsim.optical.design import PORT_FAULTS, Optical, Switch
 from hwsim.substrate import Core, Slot
 from hwsim.substrate.description import Description
+from hwsim.substrate.effects import Effect, needing, reset
 from hwsim.substrate.quantities import Number, Whole
 
 Spread = Annotated[Number, Field(ge=0, le=1)]
@@ -55,6 +56,11 @@ class FreeSpace(Optical):
         **PORT_FAULTS,
     }
 
+    STRUCTURAL: ClassVar[tuple[str, ...]] = (
+        *Optical.STRUCTURAL,
+        "encoding",
+    )
+
     @model_validator(mode="after")
     def _check_mask(self) -> Self:
         if self.mask == "micromirror" and (self.steps or 1).bit_count() != self.frames:
@@ -96,6 +102,17 @@ class FreeSpace(Optical):
     def impossible_repairs(self) -> dict[str, str]:
         paired = self.encoding == "dual-rail"
         return {} if paired else {"compensate": 'only encoding = "dual-rail" pairs its pixels'}
+
+    def effects(self) -> dict[str, Effect]:
+        found = super().effects() | {
+            "weight levels": reset("levels", "mask"),
+            "contrast": reset("contrast"),
+            "crosstalk": reset("crosstalk"),
+            "nonuniformity": reset("nonuniformity"),
+        }
+        # Binary pixels are read in frames, and cannot be corrected.
+        others = found.keys() - {"input converter"} if self.binary else ()
+        return needing(found, "weight levels", *others)
 
     def cells(self, slot: Slot, weights: Floats, bias: Floats | None) -> Core:
         from hwsim.optical.mask import BiasedMask, Mask

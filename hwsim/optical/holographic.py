@@ -10,6 +10,7 @@ from hwsim.errors import InputError
 from hwsim.optical.design import PORT_FAULTS, Coherent
 from hwsim.substrate import Core, Slot
 from hwsim.substrate.description import Description
+from hwsim.substrate.effects import Effect, reset
 from hwsim.substrate.quantities import Number, Seconds, Whole, in_units
 
 Lifetime = Annotated[Seconds, Field(ge=1e-12, le=1e15)]
@@ -65,6 +66,13 @@ class Holographic(Coherent):
         **PORT_FAULTS,
     }
 
+    STRUCTURAL: ClassVar[tuple[str, ...]] = (
+        *Coherent.STRUCTURAL,
+        "m_number",
+        "write_time",
+        "erase_time",
+    )
+
     @model_validator(mode="after")
     def _check_crystal(self) -> Self:
         self._need("read_time", "read_intensity")
@@ -75,6 +83,19 @@ class Holographic(Coherent):
     @property
     def erasure_per_read(self) -> float:
         return self.read_intensity * (self.read_time or 0) / self.erase_time
+
+    def effects(self) -> dict[str, Effect]:
+        return super().effects() | {
+            "erasure by writing": reset("exposure", "rewrite"),
+            "erasure by reading": reset("read_intensity"),
+            "fading in the dark": reset("dark_lifetime"),
+            "scatter": reset("scatter"),
+            "crosstalk": reset("bragg_crosstalk"),
+            "weight levels": reset("page.amplitude_levels", "page.phase_levels"),
+            "phase error": reset("page.phase_error"),
+            "contrast": reset("page.contrast"),
+            "aperture": reset("page.aperture"),
+        }
 
     def cells(self, slot: Slot, weights: Floats, bias: Floats | None) -> Core:
         from hwsim.optical.hologram import Hologram

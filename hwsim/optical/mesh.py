@@ -8,6 +8,7 @@ from pydantic import Field
 from hwsim.arrays import Floats
 from hwsim.optical.design import PORT_FAULTS, Coherent, Switch
 from hwsim.substrate import Core, Slot
+from hwsim.substrate.effects import Effect, reset
 from hwsim.substrate.quantities import Number, Whole, in_units
 
 Radians = Annotated[float, in_units("rad")]
@@ -37,6 +38,11 @@ class Mesh(Coherent):
 
     FAULT_SITES: ClassVar[Mapping[str, str]] = {**SHIFTER_FAULTS, **PORT_FAULTS}
 
+    STRUCTURAL: ClassVar[tuple[str, ...]] = (
+        *Coherent.STRUCTURAL,
+        "pattern",
+    )
+
     @property
     def imperfect(self) -> bool:
         """Whether the meshes have to be built to know what they multiply by."""
@@ -53,6 +59,15 @@ class Mesh(Coherent):
     def impossible_repairs(self) -> dict[str, str]:
         reason = "each weight of a mesh depends on many shifters, and has no cell of its own"
         return super().impossible_repairs | {"permute": reason}
+
+    def effects(self) -> dict[str, Effect]:
+        return super().effects() | {
+            "splitter error": reset("splitter_error", tuning=("splitter_correction",)),
+            "phase error": reset("phase_noise"),
+            "phase levels": reset("phase_bits"),
+            "uneven loss": reset("loss_db"),
+            "thermal crosstalk": reset("thermal_crosstalk", tuning=("crosstalk_correction",)),
+        }
 
     def cells(self, slot: Slot, weights: Floats, bias: Floats | None) -> Core:
         from hwsim.optical.mesh_core import MeshCore

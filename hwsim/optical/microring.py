@@ -10,11 +10,13 @@ from hwsim.errors import InputError
 from hwsim.optical.design import PORT_FAULTS, Metres, Optical, Switch
 from hwsim.substrate import Core, Slot
 from hwsim.substrate.description import Description
+from hwsim.substrate.effects import Effect, reset
 from hwsim.substrate.quantities import Number, Whole, in_units
 
 Kelvins = Annotated[float, in_units("K")]
 
 MOST_CHANNELS = 128
+_ANY_SIZE = 2**31
 """On one bus, whatever the free spectral range."""
 
 
@@ -63,6 +65,13 @@ class Microring(Optical):
         **PORT_FAULTS,
     }
 
+    STRUCTURAL: ClassVar[tuple[str, ...]] = (
+        *Optical.STRUCTURAL,
+        "quality",
+        "weight_range",
+        "drop_loss_db",
+    )
+
     @model_validator(mode="after")
     def _check_channels(self) -> Self:
         self._need("spacing", "free_spectral_range", "heater_bits")
@@ -88,6 +97,21 @@ class Microring(Optical):
             return None
         fitting = int(self.finesse / self.spacing + 1e-9) if self.finesse else MOST_CHANNELS
         return min(fitting, MOST_CHANNELS)
+
+    def effects(self) -> dict[str, Effect]:
+        apart = reset("spacing", "free_spectral_range", tuning=("crosstalk_correction",))
+        if self.channels:  # the tiles stay as they were
+            rows, columns = self.tile or (_ANY_SIZE, _ANY_SIZE)
+            apart = apart._replace(off={**apart.off, "tile": (min(rows, self.channels), columns)})
+        spaced = ("channel crosstalk",)
+        warmth = [f"temperature.{key}" for key in ("offset", "noise", "drift")]
+        return super().effects() | {
+            "channel crosstalk": apart,
+            "heater levels": reset("heater_bits", needs=spaced),
+            "thermal crosstalk": reset("thermal_crosstalk", needs=spaced),
+            "resonance error": reset("resonance_error"),
+            "temperature": reset(*warmth, tuning=("temperature.shift",)),
+        }
 
     def cells(self, slot: Slot, weights: Floats, bias: Floats | None) -> Core:
         from hwsim.optical.ring_core import RingCore

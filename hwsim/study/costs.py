@@ -73,6 +73,7 @@ class Meter:
 
 def inferences(task: Task, cases: int, before: Events, after: Events) -> float:
     """How many inferences one pass over the test cases made, given the events on either side."""
+    cases = task.cases_read or cases
     if not task.by_vector:
         return cases
     reads = (

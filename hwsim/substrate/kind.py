@@ -10,6 +10,7 @@ from pydantic import Field, PrivateAttr, model_validator
 
 from hwsim.errors import InputError, unknown
 from hwsim.substrate.description import Plugin, merge
+from hwsim.substrate.effects import Effect, reset
 from hwsim.substrate.faults import ANY_KIND, Fault, Injection, check_faults, layer_of
 from hwsim.substrate.repair import Repair
 
@@ -37,6 +38,12 @@ class Hardware(Plugin):
 
     COLUMNS_APART: ClassVar[bool] = False
     """Whether reads have no noise, and each calibrated column depends on its own weights alone."""
+
+    STRUCTURAL: ClassVar[tuple[str, ...]] = (
+        "layers",
+        "repair",
+    )
+    """The keys that belong to no effect: they say how it is built, and cause no error alone."""
 
     _injection: Injection | None = PrivateAttr(None)
 
@@ -72,6 +79,11 @@ class Hardware(Plugin):
     def fault_sites(self) -> dict[str, str]:
         """Every fault that this hardware can have, with the site that it strikes."""
         return {**self.FAULT_SITES, **ANY_KIND}
+
+    def effects(self) -> dict[str, Effect]:
+        """Each cause of error by name, for error budgets. With all off, reads are as in float."""
+        faults = {f"{name} faults": reset(f"faults.{name}") for name in self.faults}
+        return faults | {"repair's clipping": reset("repair.clip", "repair.clip_to")}
 
     def mantissa_bits(self, site: str) -> int | None:
         """The stored bits of the mantissa, where a site's words are floats."""

@@ -1,15 +1,16 @@
 """The keys shared by all hardware that computes with physical quantities, analog or optical."""
 
 from abc import abstractmethod
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field
 
 from hwsim.arrays import Floats
 from hwsim.substrate.bias_row import BiasRow
-from hwsim.substrate.converters import ADC, DAC
+from hwsim.substrate.converters import ADC, DAC, PER_VECTOR
 from hwsim.substrate.core import Core, Slot
 from hwsim.substrate.description import Description
+from hwsim.substrate.effects import Effect, reset
 from hwsim.substrate.kind import Hardware
 from hwsim.substrate.quantities import Whole
 
@@ -41,6 +42,25 @@ class Physical(Hardware):
     state_bits: Annotated[Whole, Field(ge=2, le=32)] | None = None
     """The word length, sign included, of the states that a network keeps between steps, such as
     potentials and traces. They round to the nearest, so a step of under half a bit is lost."""
+
+    STRUCTURAL: ClassVar[tuple[str, ...]] = (
+        *Hardware.STRUCTURAL,
+        "tile",
+        "scale",
+        "bias",
+    )
+
+    def effects(self) -> dict[str, Effect]:
+        # Scaling each vector by its own peak clips nothing, and it sets the size of the noise.
+        clips = () if self.dac.range == PER_VECTOR else ("dac.range",)
+        return {
+            "input converter": reset("dac.bits", *clips, tuning=("dac.range",))._replace(
+                words=("dac_bit",)
+            ),
+            "output converter": reset("adc")._replace(words=("adc_bit",)),
+            "delayed updates": reset("update"),
+            "state word length": reset("state_bits"),
+        } | super().effects()
 
     @property
     def scales_weights(self) -> bool:

@@ -101,6 +101,24 @@ def test_restarting_gives_what_whole_passes_give(network, design, fault, monkeyp
         np.testing.assert_array_equal(quick, np.concatenate(slow))
 
 
+@pytest.mark.parametrize("preset", ["pcm", "free-space"])
+def test_resuming_at_the_faulty_layer_keeps_the_noise_of_whole_passes(network, preset, monkeypatch):
+    monkeypatch.setattr("hwsim.study.faults.injector._MOST_AT_ONCE", 7)
+    found = faults.inject(network, preset, "stuck_high", X, Y, layers=["output"], engine="numpy")
+    whole = found.injector.outcomes("stuck_high", "output", found.tried["output"], whole=True)
+    np.testing.assert_array_equal(found.outcomes, whole)
+    assert whole.changed.any()
+
+
+def test_limiting_the_sites_leaves_the_faults_of_the_design_alone(network):
+    design = hwsim.hardware("int8", faults={"flipped": 0.05})
+    found = faults.inject(network, design, "flipped", X, Y, bits=[0], layers=["output"])
+    assert found.site_count == 12
+    assert found.baseline == network.deploy(design).score(X, Y) < network.score(X, Y)
+    with pytest.raises(hwsim.InputError, match="unknown layer 'outptu'"):
+        faults.inject(network, design, "flipped", X, layers=["outptu"])
+
+
 def test_noise_alone_is_never_taken_for_a_fault(network):
     """One cell of each differential pair is at zero already, so it may as well be open."""
     found = faults.inject(network, {"kind": "analog", "output_noise": 0.3}, "open_cell", X, chip=3)
@@ -211,7 +229,7 @@ def test_a_campaign_that_cannot_run_is_refused_before_it_writes(keys, message, t
 def test_every_paradigm_takes_single_faults(paradigm, tmp_path, monkeypatch):
     monkeypatch.setattr("hwsim.study.report.faults.write", lambda results: None)
     table = {
-        "model": {"paradigm": paradigm},
+        "model": {"taps": [0.2, 0.6, 0.2]} if paradigm == "fir-filter" else {"paradigm": paradigm},
         "hardware": {"int8": {"preset": "int8"}},
         "faults": {"inject": ["output_flipped", "saturated_neuron"], "margin": 0.5},
     }

@@ -29,6 +29,13 @@ CASES += [
     change({"file": "one.csv"}, "file", "other.csv", files=MAPS),
     change({"rate": 0.05}, "when", "read"),
     change({"rate": 0.05}, "cluster", 2),
+    *({**change({"rate": 0.05}, "", when), "key": "faults.flipped"} for when in (AGE, WEAR)),
+    {
+        "given": {**INT8, "faults": {"cut_connection": 0.3}},
+        "key": "faults.cut_connection.symmetric",
+        "value": True,
+        "square": True,
+    },
     change(AGE, "by_age", "1 day"),
     change(AGE, "weibull", 3),
     change(WEAR, "by_writes", 30),

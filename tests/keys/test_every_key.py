@@ -30,17 +30,17 @@ def designs(case):
 
 def work(design, case, delays):
     """Everything that a layer gave back over its life, and its counts."""
-    rng = np.random.default_rng(0)
+    rng, columns = np.random.default_rng(0), ROWS if case.get("square") else COLUMNS
     low = -1 if case.get("signed", True) else 0
-    weights, bias = rng.uniform(low, 1, (ROWS, COLUMNS)), rng.uniform(low, 1, COLUMNS)
-    weights *= np.linspace(0.3, 1, COLUMNS)
+    weights, bias = rng.uniform(low, 1, (ROWS, columns)), rng.uniform(low, 1, columns)
+    weights *= np.linspace(0.3, 1, columns)
     x = rng.uniform(low, 1, (40, ROWS // delays)) * rng.uniform(0.3, 1, (40, 1))
-    pre, d = rng.uniform(low, 1, (1, 4, ROWS)), rng.uniform(low, 1, (1, 40, COLUMNS))
+    pre, d = rng.uniform(low, 1, (1, 4, ROWS)), rng.uniform(low, 1, (1, 40, columns))
     chips = design.build(chips=2, engine="numpy")
     if delays == 1:
         layer = chips.array(weights, bias=bias, name="layer")
     else:
-        layer = chips.fir(weights.reshape(delays, -1, COLUMNS), bias=bias, name="layer")
+        layer = chips.fir(weights.reshape(delays, -1, columns), bias=bias, name="layer")
     if case.get("calibrate", True):
         layer.calibrate(*((x, d) if delays == 1 else (x,)))
 
@@ -140,6 +140,9 @@ def test_every_key_of_a_fault_has_a_case(pairs):
         for key, old, new in pairs
         if key.startswith("faults.") and key.count(".") > 1 and (name := key.split(".")[1])
     ]
+    # Age and wear each need a second key, so their cases change the whole table.
+    tables = [(old.faults, new.faults) for key, old, new in pairs if key == "faults.flipped"]
+    own += [("when", old["flipped"], new["flipped"]) for old, new in tables if "flipped" in old]
     assert changes(own, Fault) == (set(), set())
 
 

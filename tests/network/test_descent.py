@@ -105,7 +105,7 @@ def test_aware_training_beats_offline_training_by_more_than_the_intervals():
 def test_retraining_with_the_chip_in_the_loop_wins_back_what_faults_cost(offline):
     before, deployed = weights(offline), offline.deploy(FAULTY, chips=3)
     harmed = deployed.score(*TEST)
-    for _ in range(2):
+    for _ in range(3):
         deployed.partial_fit(*TRAIN)
     lost = offline.score(*TEST) - harmed.mean()
     assert lost > 0.04

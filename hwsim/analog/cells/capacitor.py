@@ -3,8 +3,9 @@
 These are circuit laws and not a fit, so no age is beyond them. The constants are assumed.
 """
 
+from collections.abc import Mapping
 from math import sqrt
-from typing import Annotated, Self
+from typing import Annotated, ClassVar, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -43,6 +44,19 @@ class Capacitor(Cell):
     refresh: Annotated[Seconds, Field(ge=1e-9)] | None = None
     """The period at which each cell is restored from a digital copy. Cells take their turns
     evenly through it, so a read finds each at its own point of the sawtooth."""
+
+    TUNING: ClassVar[Mapping[str, tuple[str, ...]]] = {
+        "program": ("capacitance", "voltage"),
+        "drift": (
+            "leakage",
+            "time_constant",
+            "leakage_spread",
+            "drift_spread",
+            "temperature",
+            "refresh",
+        ),
+    }
+    OBSERVED: ClassVar[str | None] = None
 
     @model_validator(mode="after")
     def _one_law(self) -> Self:

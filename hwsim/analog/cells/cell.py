@@ -1,7 +1,8 @@
 """What a model of a memory cell supplies."""
 
+from collections.abc import Mapping
 from math import inf
-from typing import Annotated, ClassVar, NamedTuple, Self
+from typing import Annotated, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -10,6 +11,7 @@ from hwsim.analog.selection import Selection
 from hwsim.arrays import Bools, Floats
 from hwsim.errors import InputError
 from hwsim.substrate.description import Plugin
+from hwsim.substrate.effects import Effect
 from hwsim.substrate.quantities import Number, Siemens, Whole, in_units
 
 Spread = Annotated[Number, Field(ge=0)]
@@ -61,7 +63,16 @@ class Cell(Plugin):
     """How many evenly spaced conductances a cell can be set to. By default, any."""
     read_noise: Spread = 0.0
     """The standard deviation, at each read, of a cell at `g_max`, as a share of `g_max`."""
+    without: tuple[Literal["program", "drift", "observe"], ...] = ()
+    """Stages of the model to leave out: the error of a write, the change with time, and what is
+    added when it is looked at, such as 1/f noise."""
 
+    STRUCTURAL: ClassVar[tuple[str, ...]] = ("g_max", "g_min", "on_off")
+    """The keys that belong to no effect."""
+    TUNING: ClassVar[Mapping[str, tuple[str, ...]]] = {}
+    """The keys that shape each stage."""
+    OBSERVED: ClassVar[str | None] = "slow noise"
+    """What `observe` adds, in an error budget. It is `None` if that only keeps cells in range."""
     EVIDENCE: ClassVar[Evidence] = Evidence()
     NOISY: ClassVar[bool] = False
     """Whether the cell's own errors hide float32 rounding, so that float32 may be used."""
@@ -79,6 +90,18 @@ class Cell(Plugin):
 
     def fill_defaults(self) -> None:
         """Set, in `__dict__`, the defaults that depend on other keys."""
+
+    def effects(self) -> dict[str, Effect]:
+        """Its part of `Hardware.effects`: read noise, and each stage that it overrides."""
+        stages = {"program": "programming error", "drift": "drift", "observe": self.OBSERVED}
+        found = {
+            name: Effect(
+                {"cell.without": [stage]}, tuple(f"cell.{k}" for k in self.TUNING.get(stage, ()))
+            )
+            for stage, name in stages.items()
+            if name and getattr(type(self), stage) is not getattr(Cell, stage)
+        }
+        return found | {"read noise": Effect({"cell.read_noise": 0.0})}
 
     def program(self, target: Floats, dice: Selection) -> Floats:
         """The conductance that a write leaves."""

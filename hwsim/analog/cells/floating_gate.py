@@ -4,8 +4,9 @@ The constants are assumed. They make a full-scale weight lose 1/16 of its value 
 300 K, to match the four bits of long-term precision that are quoted for Intel's ETANN.
 """
 
+from collections.abc import Mapping
 from math import exp
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -23,6 +24,7 @@ from hwsim.analog.cells.cell import (
 )
 from hwsim.analog.selection import Selection
 from hwsim.arrays import Floats
+from hwsim.substrate.effects import Effect, reset
 from hwsim.substrate.quantities import Number, in_units
 
 BOLTZMANN_EV_K = 8.617e-5
@@ -52,6 +54,17 @@ class FloatingGate(Cell):
     subthreshold: bool = Field(False, strict=True)
     """Below threshold, `read_temperature` turns `g / g_max` into its power of `300 K / T`. Above
     it, every conductance follows the mobility, as `T^-1.5`."""
+
+    TUNING: ClassVar[Mapping[str, tuple[str, ...]]] = {
+        "drift": ("loss", "loss_spread", "drift_spread", "activation_energy", "temperature")
+    }
+    OBSERVED: ClassVar[str | None] = None
+
+    def effects(self) -> dict[str, Effect]:
+        return super().effects() | {
+            "programming error": reset("cell.tolerance"),
+            "read temperature": reset("cell.read_temperature", tuning=("cell.subthreshold",)),
+        }
 
     @property
     def acceleration(self) -> float:

@@ -1,5 +1,6 @@
 """The user's own device: each cell replays the trajectory of one that was measured."""
 
+from collections.abc import Mapping
 from functools import cached_property
 from os import PathLike, fspath
 from pathlib import Path
@@ -51,6 +52,8 @@ class Measured(Cell):
     """The standard deviation, at each read, of any cell, as a share of `g_max`. By default it is
     that of the file's repeated reads at each conductance, if it has any."""
 
+    TUNING: ClassVar[Mapping[str, tuple[str, ...]]] = {"program": ("file",)}
+    OBSERVED: ClassVar[str | None] = None
     NOISY: ClassVar[bool] = True
 
     @cached_property

@@ -6,6 +6,7 @@ The statistical model of Nandakumar et al. (ICECS 2019) and Joshi et al. (Nat. C
 Populations spend most of their time here, so the arithmetic works in place.
 """
 
+from collections.abc import Mapping
 from math import isclose, log2
 from typing import ClassVar
 
@@ -28,6 +29,8 @@ class PCM(Cell):
     drift_spread: Spread = 0.0
     """Die-to-die spread of the drift exponent: the standard deviation of its logarithm."""
 
+    TUNING: ClassVar[Mapping[str, tuple[str, ...]]] = {"drift": ("drift_spread",)}
+    OBSERVED: ClassVar[str | None] = "1/f noise"
     NOISY: ClassVar[bool] = True
 
     @property

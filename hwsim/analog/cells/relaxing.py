@@ -17,6 +17,7 @@ class Relaxing(Cell):
     direction of its own that is independent of it, so verifying a write cannot undo relaxation.
     """
 
+    OBSERVED: ClassVar[str | None] = None
     NOISY: ClassVar[bool] = True
 
     @abstractmethod

@@ -9,6 +9,7 @@ import numpy as np
 from hwsim.arrays import Floats, Ints
 from hwsim.faults import Sites
 from hwsim.study.faults.restart import Restart
+from hwsim.study.faults.upstream import Upstream
 from hwsim.study.threads import one_thread
 from hwsim.substrate import Hardware
 from hwsim.substrate.faults import Injection
@@ -37,8 +38,7 @@ class Outcomes(NamedTuple):
 class Injector:
     """The first copy in each population has no extra fault, and the rest are compared with it.
 
-    The copies share their mismatch and their noise, so a difference is the fault's alone. Arrays
-    before the faulty one are read once for all copies, unless their reads are noisy.
+    The copies share their mismatch and their noise, so a difference is the fault's alone.
     """
 
     def __init__(
@@ -49,13 +49,16 @@ class Injector:
         chip: int,
         tolerance: float,
         trained: Any = None,
+        limits: Hardware | None = None,
     ) -> None:
         """`place` puts the network on chips. `measure` recalls, and gives each chip's metric.
 
-        `trained` is the network in float, if that is what `place` deploys.
+        `trained` is the network in float, if that is what `place` deploys. The sites keep to the
+        `layers` and `bits` that `limits`, or else `hardware`, gives a fault.
         """
         self._place, self._hardware, self._measure = place, hardware, measure
         self._chip, self._tolerance, self._trained = chip, tolerance, trained
+        self._limits = limits or hardware
 
     @cached_property
     def sound(self) -> Any:
@@ -63,7 +66,8 @@ class Injector:
         return self.network("", "", np.array([-1]))
 
     def sites(self, fault: str) -> dict[str, Sites]:
-        return Sites.of(self.sound.cores_, self._hardware, fault)
+        self._limits.check_layers(self.sound.cores_)
+        return Sites.of(self.sound.cores_, self._limits, fault)
 
     def network(self, fault: str, array: str, flat: Ints) -> Any:
         """The network on one copy of the chip for each of these sites."""
@@ -80,16 +84,23 @@ class Injector:
                     return Outcomes.join([self._judged(*run) for run in restart.run(fault, flat)])
             weights = sum(core.slot.rows * core.slot.columns for core in self.sound.cores_.values())
             step = min(max(_WEIGHTS_AT_ONCE // weights, 1), _MOST_AT_ONCE)
-            runs = (flat[at : at + step] for at in range(0, len(flat), step))
-            return Outcomes.join([self._population(fault, array, run) for run in runs])
+            upstream, parts = None, []
+            graph = getattr(self.sound, "graph_", None) if hasattr(self.sound, "choices") else None
+            if not whole and self._trained is not None and graph is not None:
+                upstream = Upstream(graph, array, lambda: self.network("", "", np.array([-1])))
+            for run in (flat[at : at + step] for at in range(0, len(flat), step)):
+                network = self.network(fault, array, np.append(-1, run))
+                if upstream is not None and not network._blocks:
+                    upstream.serve(network, len(run) == step)
+                parts.append(self._compared(network))
+            return Outcomes.join(parts)
 
     def baseline(self) -> float:
         """The metric without an extra fault."""
         with one_thread(), np.errstate(all="ignore"):
             return float(self._measure(self.network("", "", np.array([-1])))[0])
 
-    def _population(self, fault: str, array: str, flat: Ints) -> Outcomes:
-        network = self.network(fault, array, np.append(-1, flat))
+    def _compared(self, network: Any) -> Outcomes:
         answers: list[Any] = []
         answer = network._answer
 

@@ -144,9 +144,8 @@ def inject(
     """
     keys = Campaigns.parse({"margin": margin, "tolerance": tolerance, "chip": chip})
     given = hardware(design)
-    limits = {"layers": layers, "bits": bits}
-    if limits := {key: value for key, value in limits.items() if value is not None}:
-        given = with_fault(given, fault, limits)
+    limits = {key: one for key, one in (("layers", layers), ("bits", bits)) if one is not None}
+    limited = with_fault(given, fault, limits)
     ranges = None if calibration is None else network.ranges(calibration)
 
     def place(injected: Hardware, chips: range) -> Any:
@@ -159,7 +158,7 @@ def inject(
         getattr(model, next(recalls, "predict"))(X)
         return np.full(model.chips if isinstance(model.chips, int) else len(model.chips), np.nan)
 
-    injector = Injector(place, given, measure, keys.chip, keys.tolerance, network)
+    injector = Injector(place, given, measure, keys.chip, keys.tolerance, network, limited)
     sites = injector.sites(fault)
     tried = sampling.choose(sites, keys.margin, seed)
     outcomes = Outcomes.join([injector.outcomes(fault, *pair) for pair in tried.items()])

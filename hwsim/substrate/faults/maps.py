@@ -76,7 +76,7 @@ class DefectMap:
         if "chip" in table and "die" not in table:
             self._text["die"] = table.text("chip")
         self.layer_names = list(dict.fromkeys(self._text.get("layer", ())))
-        dies = self._text.get("die", [""] * len(table))
+        dies = [die.casefold() for die in self._text.get("die", [""] * len(table))]
         numbers = {die: number for number, die in enumerate(dict.fromkeys(dies))}
         self._dies, self._die = len(numbers), np.array([numbers[die] for die in dies])
 

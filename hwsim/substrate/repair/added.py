@@ -63,11 +63,8 @@ class Several(Wrapper):
     def count(self, event: str, n: Count, where: Any = None) -> None:
         super().count(event, n, where)
         if event == "shared_reads":  # every array keeps its weights for these
-            self._share(n, where)
-
-    def _share(self, n: Count, where: Any) -> None:
-        for core in self.others:
-            core.count("shared_reads", n, where)
+            for core in self.others:
+                core.count(event, n, where)
 
     def events(self) -> dict[str, Count]:
         """Work is summed over the arrays. A vector counts once, and again in `extra_reads`."""

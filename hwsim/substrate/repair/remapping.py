@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from hwsim.arrays import Bools, Count, Floats, Ints
-from hwsim.cost import Part, Settings
+from hwsim.cost import Bill, Part, Settings
+from hwsim.cost.parts import Item
 from hwsim.engines.dense import batches
-from hwsim.substrate.core import SharedScale, Slot, full_scale, whole_chips
+from hwsim.substrate.core import Core, SharedScale, Slot, full_scale, whole_chips
 from hwsim.substrate.faults.wrappers import barring, marked_dead
 from hwsim.substrate.kind import Hardware
 from hwsim.substrate.ranges import Ranges
@@ -26,8 +27,8 @@ MakeTested = Callable[[Hardware, Slot, Floats, Floats | None, Floats], Tested]
 class Remapped(Several):
     """The original array, with spare rows below it and spare columns beside both.
 
-    Spares are arrays of their own at the same scale, and partial sums are added digitally. A chip
-    is placed once, for the first weights that are not all zero.
+    Spares are modelled as arrays of their own at the same scale, whose partial sums are added
+    digitally. A chip is placed once, for the first weights that are not all zero.
     """
 
     def __init__(
@@ -120,7 +121,7 @@ class Remapped(Several):
             y = block.core.forward(pick(x, block.rows.source, 2), block.among(where), delays)
             parts.append(block.outputs(y, False, -0.0))
         self._routed(x.shape[1], self.slot.columns, where)
-        return self._summed(parts, x, delays)
+        return self._summed(parts)
 
     def backward(self, d: Floats, where: Bools | None = None) -> Floats:
         parts = []
@@ -144,7 +145,7 @@ class Remapped(Several):
                 y = np.where(here[:, None, None], sums, y)
             parts.append(y)
         self._routed(x.shape[1], 1, where)
-        return self._summed(parts, x, 1)
+        return self._summed(parts)
 
     def maxmin(self, x: Floats, transposed: bool = False) -> Floats:
         parts = []
@@ -158,18 +159,19 @@ class Remapped(Several):
     def _working(self) -> list[Block]:
         return [block for block in self._blocks if not block.idle]
 
-    def _summed(self, parts: list[Floats], x: Floats, delays: int) -> Floats:
+    def _summed(self, parts: list[Floats]) -> Floats:
         """Minus zero adds nothing to any sum, not even to a dead neuron's."""
         total: Floats = reduce(np.add, parts)
         if not self.slot.defects.on("neuron") or not self._repair.spare_rows:
             return total
         own = [y for y, b in zip(parts, self._working(), strict=True) if not b.corner[0]]
-        return np.where(marked_dead(reduce(np.add, own)), -0.0, total)
+        total = np.where(marked_dead(reduce(np.add, own)), -0.0, total)
+        return total
 
     def _errors(self, block: Block, d: Floats) -> Floats:
         d = pick(d, block.columns.source, 2)
         if block.corner[0] and (struck := self.inner.neurons(0)) is not None:
-            return np.where(struck[0], 0, d)
+            d = np.where(struck[0], 0, d)
         return d
 
     def _routed(self, vectors: int, columns: int, where: Any) -> None:
@@ -211,7 +213,7 @@ class Remapped(Several):
         where: Bools | None = None,
     ) -> None:
         for block in self._working():
-            fading = block.cells(decay) if np.ndim(decay) else decay
+            fading = block.cells(decay) if isinstance(decay, np.ndarray) and decay.ndim else decay
             chips, inputs = block.among(where), pick(x, block.rows.source, 2)
             block.core.update(inputs, self._errors(block, d), rate, fading, chips)
             if (loose := block.core.slot.defects.unconnected) is not None:
@@ -277,15 +279,24 @@ class Remapped(Several):
 
     # Counting
 
-    def _share(self, n: Count, where: Any) -> None:
-        for block in self._blocks[1:]:
-            block.core.count("shared_reads", n, block.among(where))
-
     def events(self) -> dict[str, Count]:
         events = super().events()
         for name, placed in zip(("rows", "columns"), self._places, strict=True):
             events[f"moved_{name}"] = _moved(placed)
         return events
+
+    def added_cores(self) -> list[Core]:
+        return []  # `bill` prices them
+
+    def bill(self, settings: Settings) -> Bill:
+        """Spares are built into the original's tiles, so they grow it as they add to its cells."""
+        cells = sum(core.slot.rows * core.slot.columns for core in self.others)
+        more, bill = cells / (self.slot.rows * self.slot.columns), super().bill(settings)
+        for item in self.inner.bill(settings) if cells else ():
+            energy = 0.0 if item.programming else more * item.energy
+            bill.append(Item("spares", False, energy, 0.0, more * item.area, more * item.power))
+        written = (item for core in self.others for item in core.bill(settings) if item.programming)
+        return bill + [item._replace(area=0.0, power=0.0) for item in written]
 
     def added_parts(self, settings: Settings) -> list[Part]:
         return logic.routing(settings, self, self._repair)

@@ -1,6 +1,7 @@
 """The test of a new chip: write each pattern to every cell, and read the rows one at a time."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -80,8 +81,8 @@ class Tested(Wrapper):
 
     def bill(self, settings: Settings) -> Bill:
         test = [] if self._twin is None else self._twin.bill(settings)
-        once = {"name": "test", "programming": True, "area": 0.0, "power": 0.0}
-        return super().bill(settings) + [item._replace(**once) for item in test]  # type: ignore[arg-type]
+        once: dict[str, Any] = {"name": "test", "programming": True, "area": 0.0, "power": 0.0}
+        return super().bill(settings) + [item._replace(**once) for item in test]
 
     def _again(self, design: Hardware, slot: Slot, weights: Floats) -> Core:
         """The cells of `slot` once more, with the faults of `design`."""
@@ -137,7 +138,7 @@ class Tested(Wrapper):
         rows, reads = core.slot.rows, self._design.repair.test.reads or READS
         # A bias may sit on faulty cells of its own, so a dark vector is read and subtracted.
         probes = np.eye(rows + self._biased, rows)[None]
-        found = []
+        found: list[Floats] = []
         for level in self._levels[::-1]:
             core.write(level * self._full)
             if not found:
@@ -146,6 +147,8 @@ class Tested(Wrapper):
                 )
                 core.calibrate(ranges.widened(2.0), None)
             with np.errstate(all="ignore"):
-                mean = sum(core.forward(probes).astype(np.float64) for _ in range(reads)) / reads
+                mean: Any = (
+                    sum(core.forward(probes).astype(np.float64) for _ in range(reads)) / reads
+                )
                 found.append(mean[:, :rows] - mean[:, rows:] if self._biased else mean)
         return np.stack(np.broadcast_arrays(*found[::-1]))

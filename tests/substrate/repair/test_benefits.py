@@ -51,7 +51,6 @@ def beats(better, worse):
         ("int8", {"accumulator_flipped": {"rate": 0.003, "when": "read"}}, {"triple": "arrays"}),
         ("int8", {"flipped": 0.02}, {"triple": "weight-bits"}),
         ("float32", {"flipped": 3e-4}, {"secded": True}),
-        ("float32", {"flipped": 2e-3}, {"clip": 1.0}),
         ("float32", {"flipped": 2e-3}, {"clip": 1.2, "clip_to": "zero"}),
     ],
     ids=str,
@@ -62,6 +61,16 @@ def test_the_repair_raises_the_accuracy(preset, faults, repair, net, digits):
         for keys in ({}, repair)
     )
     assert beats(repaired, plain)
+
+
+def test_clipping_tames_wrong_exponents_where_no_threshold_function_saturates(digits):
+    net = network(activation="relu").fit(*digits[0])
+    faulty = hwsim.hardware("float32", faults={"flipped": 1e-3})
+    plain, clipped = (
+        net.deploy(hwsim.hardware(faulty, repair=keys), 60).score(*digits[1])
+        for keys in ({}, {"clip": 1.0})
+    )
+    assert beats(clipped, plain)
 
 
 def test_training_with_faults_helps_because_it_draws_them(digits):
@@ -173,7 +182,8 @@ def test_overheads_are_counted_and_priced():
     assert 3 < three.area / one.area < 3.3
     assert 3 < three.energy / one.energy < 3.3
     assert 1 < three.latency / one.latency < 1.2
-    spares, _ = used("pcm", spare_rows=2, spare_columns=3)
+    spares, cost = used("pcm", spare_rows=2, spare_columns=3)
+    assert cost.components["spares"].area == pytest.approx((26 * 19 / W.size - 1) * one.area)
     assert (spares["extra_weights"], spares["extra_reads"]) == (26 * 19 - W.size, 0)
     coded, cost = used("int8", secded=True)
     assert (coded["check_bits"], coded["decoded_words"]) == (5 * W.size, 10 * W.size)

@@ -174,3 +174,14 @@ def test_a_repair_can_be_for_one_layer():
     first, last = (chips.array(W, name=name).events() for name in ("first", "last"))
     assert "check_bits" not in first
     assert last["check_bits"] == 5 * N * N
+
+
+@pytest.mark.parametrize("repair", [{**SPARES, "permute": "both"}, *WORDS[:2]], ids=str)
+def test_repaired_fixed_point_agrees_bit_for_bit_on_both_engines(repair, opencl):
+    design = hwsim.hardware("int8", faults=BITS, repair=repair)
+    sums = []
+    for engine in ("numpy", "opencl"):
+        array = design.build(N, engine=engine).array(W, bias=BIAS)
+        array.calibrate(X, D)
+        sums.append([array.forward(X), array.backward(D)])
+    np.testing.assert_array_equal(*sums)

@@ -1,0 +1,98 @@
+"""Each key belongs to an effect or is structural, and without its effects hardware is float."""
+
+import numpy as np
+import pytest
+
+import hwsim
+from hwsim import plugins
+from hwsim.analog import Analog
+from hwsim.substrate import effects
+from hwsim.substrate.catalogue import presets
+from hwsim.substrate.keys import keys
+
+from test_every_key import CASES, designs
+
+LAYERS = ["layer"]
+EXACT = {"kind": "fixed", "input": "ap_fixed<8,3>", "weight": "ap_fixed<8,3>"}
+
+
+def unclaimed(*variants):
+    """The keys of one kind that none of these designs puts in an effect or calls structural."""
+    first, cell = variants[0], getattr(variants[0], "cell", None)
+    paths = {key.path for key in keys(type(first))} - {"cell", "faults"}
+    claimed = set(first.STRUCTURAL)
+    if cell is not None:
+        paths |= {key.path for key in keys(type(cell), "cell.")} - {"cell.without"}
+        claimed |= {f"cell.{key}" for key in cell.STRUCTURAL}
+    for design in variants:
+        claimed |= {key for one in design.effects().values() for key in (*one.off, *one.tuning)}
+    return {p for p in paths if not any(f"{p}.".startswith(f"{key}.") for key in claimed)}
+
+
+@pytest.mark.parametrize("kind", plugins.registered("hwsim.hardware"))
+def test_each_key_of_a_kind_belongs_to_an_effect_or_is_structural(kind):
+    more = [hwsim.hardware(EXACT)] if kind == "fixed" else []
+    assert unclaimed(hwsim.hardware(kind=kind), *more) == set()
+
+
+def test_each_key_of_a_cell_belongs_to_an_effect_or_is_structural(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    found = {d.cell.registered_name(): d for c in CASES for d in designs(c) if hasattr(d, "cell")}
+    assert found.keys() >= plugins.registered("hwsim.cells").keys()
+    for design in found.values():
+        assert unclaimed(hwsim.hardware(design, pulses=None)) == set()
+
+
+def test_a_new_key_without_an_effect_is_noticed():
+    class Humming(Analog):
+        hum: float = 0.0
+
+    assert unclaimed(Humming()) == {"hum"}
+
+
+def error(design, signed=True):
+    """The worst error of a year-old array on inputs larger than it was calibrated on."""
+    rng = np.random.default_rng(1)
+    low = -1 if signed else 0
+    weights, bias, x = (rng.uniform(low, 1, shape) for shape in [(20, 6), 6, (20, 20)])
+    chips = design.build(chips=2, engine="numpy")
+    array = chips.array(weights, bias=bias, name="layer")
+    array.calibrate(0.7 * x)
+    chips.advance("1 year")
+    exact = x @ weights + bias
+    return np.abs(array.forward(x) - exact).max() / np.abs(exact).max()
+
+
+def check_switches(design, signed=True):
+    needs = effects.present(design, LAYERS)
+    assert error(effects.without(design, lambda _: needs, LAYERS), signed) < 2e-5
+    for name, needed in needs.items():
+        dependents = {other for other in needs if name in needs[other]}
+        for off in (needs.keys() - needed - {name}, dependents | {name}):
+            changed = effects.without(design, lambda _, off=off: off, LAYERS)
+            assert effects.present(changed, LAYERS).keys() == needs.keys() - off
+
+
+@pytest.mark.parametrize("preset", presets())
+def test_a_preset_without_its_effects_is_float_and_with_them_is_itself(preset):
+    design = hwsim.hardware(preset)
+    check_switches(design)
+    assert error(effects.without(design, lambda _: (), LAYERS)) == error(design)
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case["key"])
+def test_any_key_s_design_without_its_effects_is_float(case, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    check_switches(designs(case)[1], case.get("signed", True))
+
+
+@pytest.mark.parametrize("preset", ["pcm", "reram", "int4", "mesh", "free-space", "microring"])
+def test_each_effect_of_a_preset_errs_on_its_own(preset):
+    design = hwsim.hardware(preset)
+    needs = effects.present(design, LAYERS)
+    for name, needed in needs.items():
+        on, off = (
+            error(effects.without(design, lambda _, kept=kept: needs.keys() - kept, LAYERS))
+            for kept in (needed | {name}, needed)
+        )
+        assert on != off, name
