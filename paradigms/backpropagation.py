@@ -28,6 +28,7 @@ from hwsim.network.trainer import Loss, cross_entropy, squared_error
 from hwsim.substrate.thresholds import Logistic, Threshold, threshold
 
 _ORIGIN = "Werbos 1974; Parker 1982; Rumelhart, Hinton and Williams 1986"
+_FAINT = 0.25  # smaller inputs hardly move the units, and are learned too slowly
 
 
 class _Backpropagation(Descent):
@@ -38,7 +39,8 @@ class _Backpropagation(Descent):
     start: Positive | None = None
     """Weights start uniform within ± this. By default it falls with the root of their number."""
     rescale: Flag = True
-    """Whether features that leave ±1 in training are first shifted and scaled to fit in it."""
+    """Whether features that leave ±1 in training are first shifted and scaled to fit in it.
+    If the others all stay within ±¼, one factor scales them up to ±1."""
 
     def _build(self, x: Floats, outputs: int, last: Threshold | None) -> None:
         hidden, curve = np.ravel(self.hidden).tolist(), threshold(self.activation)
@@ -61,11 +63,16 @@ class _Backpropagation(Descent):
 
 def _fitted_to_unit_range(x: Floats) -> list[Node]:
     low, high = x.min(axis=(0, 1)).astype(np.float64), x.max(axis=(0, 1)).astype(np.float64)
-    if not (wide := np.maximum(-low, high) > 1).any():
+    peaks = np.maximum(-low, high)
+    wide = peaks > 1
+    # The others share one factor, or a pixel that is hardly ever lit would be blown up.
+    faint = peaks[~wide].max(initial=0)
+    faint = faint if 0 < faint < _FAINT else 1
+    if faint == 1 and not wide.any():
         return []
     # Zero stays zero where it is in range, since hardware reads a zero input for nothing.
     shift = np.where(wide & (low < high), np.clip(0, low, high), 0)
-    span = np.where(wide, np.maximum(high - shift, shift - low), 1)
+    span = np.where(wide, np.maximum(high - shift, shift - low), faint)
     return [Affine("rescale", (INPUT,), 1 / span, -shift / span)]
 
 
