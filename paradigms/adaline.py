@@ -149,7 +149,7 @@ class Madaline(MistakeDriven):
         sums = self.cores_["weights"].forward(x, where)
         # The vote is right once the better half of the committee is, so only that half learns.
         rank = self._ranked(-t * sums, where).argsort(axis=3).reshape(sums.shape)
-        chosen = self._wrong(t * sums, where) * (rank <= self.units // 2)
+        chosen = self._wrong(x, t * sums, where) * (rank <= self.units // 2)
         erred = np.asarray(chosen.any(axis=(1, 2)))
         square = float(np.vdot(x, x)) + self.fit_intercept
         self._nudge(x, chosen * (t - sums), self.learning_rate / (square or 1), erred)

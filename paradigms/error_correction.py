@@ -9,7 +9,7 @@ from hwsim.arrays import Bools, Floats, Ints
 from hwsim.errors import InputError
 from hwsim.network.estimators import Classifier, Tabular
 from hwsim.network.parameters import Flag, Size
-from hwsim.substrate.periphery import sign
+from hwsim.substrate.periphery import sign, winner
 
 
 class OneLayer(Tabular):
@@ -55,6 +55,13 @@ class Rivals(OneLayer, Classifier):
         margins = self._margins(x)
         return margins if self._units > 1 else np.concatenate([np.zeros_like(margins), margins], 2)
 
+    def _classify(self, x: Floats) -> Ints:
+        return winner(self.cores_["weights"], self._scores(x), inputs=self._sized(x))
+
+    def _sized(self, x: Floats) -> Floats | None:
+        """The inputs that set the size of a sum. With a bias, the constant 1 does."""
+        return None if self.fit_intercept else x
+
     def decision_function(self, X: ArrayLike) -> Floats:
         """Each row's outputs before their threshold: one for two classes, or else one for each."""
         x = self._inputs(X)
@@ -93,9 +100,9 @@ class MistakeDriven(Rivals):
         before = np.broadcast_to(self.mistakes_, (chips, self.mistakes_.shape[1]))
         self.mistakes_ = np.column_stack([before, np.broadcast_to(mistakes, chips)])
 
-    def _wrong(self, margins: Floats, where: Bools | None) -> Floats:
+    def _wrong(self, x: Floats, margins: Floats, where: Bools | None) -> Floats:
         """1 where a margin is not positive, 0 where it is or the chip is idle, and NaN at NaN."""
-        wrong = sign(self.cores_["weights"], margins, 1.0, (1.0, 0.0), where)
+        wrong = sign(self.cores_["weights"], margins, 1.0, (1.0, 0.0), where, self._sized(x))
         return wrong if where is None else np.where(where[:, None, None], wrong, 0)
 
     def _nudge(self, x: Floats, d: Floats, rate: float, erred: Bools) -> None:

@@ -66,7 +66,8 @@ class Kohonen(Tabular):
 
     def _nearest(self, x: Floats, squares: Floats | None = None) -> Ints:
         core = self.cores_["prototypes"]
-        return winner(core, core.forward(x) - (self.squares_ if squares is None else squares) / 2)
+        halves = (self.squares_ if squares is None else squares) / 2
+        return winner(core, core.forward(x) - halves, inputs=x)
 
 
 def falling(rate: float, steps: int) -> Floats:

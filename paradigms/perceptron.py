@@ -45,7 +45,7 @@ class Perceptron(MistakeDriven):
         self._layer(np.zeros((x.shape[2] + 1, self._units)))
 
     def _correct(self, x: Floats, t: Floats, where: Bools | None) -> Bools:
-        wrong = self._wrong(t * self.cores_["weights"].forward(x, where), where)
+        wrong = self._wrong(x, t * self.cores_["weights"].forward(x, where), where)
         erred = np.asarray(wrong.any(axis=(1, 2)))
         self._nudge(x, wrong * t, self.learning_rate, erred)
         return erred

@@ -1,7 +1,7 @@
 """The bases of classifiers, regressors and clusterers, by scikit-learn's conventions."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from hwsim.arrays import Floats, Ints
 from hwsim.errors import InputError
 from hwsim.network.model import Model
+from hwsim.substrate import Core
 from hwsim.substrate.periphery import winner
 
 _MOST_VALUES = 1 << 22  # in one signal of one run of rows
@@ -28,6 +29,11 @@ def r_squared(targets: ArrayLike, outputs: Floats, weights: ArrayLike | None = N
         for one in outputs.reshape(-1, rows, n)
     ]
     return np.reshape(scores, chips)[()]
+
+
+def largest(cores: Mapping[str, Core], scores: Floats) -> Ints:
+    """The winner among a network's outputs, whatever their units: only equal scores tie."""
+    return winner(next(reversed(cores.values())), scores, inputs=np.zeros((1, 1, 1)))
 
 
 class Tabular(Model):
@@ -73,7 +79,7 @@ class Classifier(ClassifierMixin, Tabular):  # type: ignore[misc]
 
     def _classify(self, x: Floats) -> Ints:
         """(chips or 1, rows): an index into `classes_`, or -1 where there is no answer."""
-        return winner(next(reversed(self.cores_.values())), self._scores(x))
+        return largest(self.cores_, self._scores(x))
 
     def _exercise(self, x: Floats) -> Any:
         return self._in_runs(self._classify, x)

@@ -15,7 +15,7 @@ from hwsim.errors import InputError
 from hwsim.network import curves, pooling  # noqa: F401 (a saved network may name their classes)
 from hwsim.network.blueprint import Blueprint
 from hwsim.network.descent import Clip, Descent
-from hwsim.network.estimators import r_squared
+from hwsim.network.estimators import largest, r_squared
 from hwsim.network.graph import Graph
 from hwsim.network.heads import Head
 from hwsim.network.model import Facts
@@ -23,7 +23,6 @@ from hwsim.network.parameters import Positive, Size
 from hwsim.network.task import Task
 from hwsim.network.trainer import Loss, squared_error
 from hwsim.substrate import checks
-from hwsim.substrate.periphery import winner
 
 
 def from_onnx(path: str | os.PathLike[str], **parameters: Any) -> "ImportedNetwork":
@@ -183,4 +182,4 @@ class ImportedNetwork(Descent):
         return self.graph_.run(self.cores_, x)
 
     def _choose(self, x: Floats) -> Ints:
-        return winner(next(reversed(self.cores_.values())), self.head_.scores(self._exercise(x)))
+        return largest(self.cores_, self.head_.scores(self._exercise(x)))

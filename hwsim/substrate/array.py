@@ -136,7 +136,7 @@ class Array(Layer):
         """
         signal, axes = checks.signal(x, "x", self.core.slot.rows, self._chips)
         barred = None if excluded is None else checks.flags(excluded, "excluded", self.shape[1:])
-        best = periphery.winner(self.core, self.core.forward(signal), barred)
+        best = periphery.winner(self.core, self.core.forward(signal), barred, inputs=signal)
         index: Ints = self._result(best, axes - 1)
         return index
 

@@ -1,6 +1,7 @@
 """The units beside an array: comparators and random sources. Their work is counted on it.
 
-`where` picks the chips that count it.
+`where` picks the chips that count it. A comparator is given the `inputs` that its sums came from,
+unless those are of size 1, since what counts as a tie grows and shrinks with them.
 """
 
 import numpy as np
@@ -10,8 +11,21 @@ from hwsim.engines.settle import compare
 from hwsim.substrate.core import Core
 
 
+def _tie(core: Core, inputs: Floats | None) -> Floats | float:
+    """`core.tie` for sums of these `inputs`, (chips or 1, batch, n), or of inputs of size 1."""
+    tie = core.tie
+    if inputs is None or (isinstance(tie, float) and not tie):
+        return tie
+    scaled: Floats = tie * np.abs(inputs).max(axis=2, keepdims=True)
+    return scaled
+
+
 def winner(
-    core: Core, scores: Floats, excluded: Bools | None = None, where: Bools | None = None
+    core: Core,
+    scores: Floats,
+    excluded: Bools | None = None,
+    where: Bools | None = None,
+    inputs: Floats | None = None,
 ) -> Ints:
     """The index of the largest score that is not `excluded`, (chips or 1, batch).
 
@@ -23,7 +37,7 @@ def winner(
     if (excluded := core.barred(scores.shape, excluded)) is not None:
         scores = np.where(excluded, -np.inf, scores)
     best = scores.max(axis=2, keepdims=True)
-    first: Ints = (scores >= best - core.tie).argmax(axis=2)
+    first: Ints = (scores >= best - _tie(core, inputs)).argmax(axis=2)
     return np.where(best[..., 0] > -np.inf, first, -1)
 
 
@@ -33,12 +47,13 @@ def sign(
     tied: Floats | float,
     levels: tuple[float, float] = (-1.0, 1.0),
     where: Bools | None = None,
+    inputs: Floats | None = None,
 ) -> Floats:
     """The high level where `margin` is above 0, the low one below, `tied` at 0, and NaN at NaN."""
     core.count("comparisons", margin.shape[1] * margin.shape[2], where)
     if (silent := core.silent(margin)) is not None:
         margin = np.where(silent, -np.inf, margin)
-    return compare(margin, core.tie, tied, levels)
+    return compare(margin, _tie(core, inputs), tied, levels)
 
 
 class RandomSource:

@@ -57,7 +57,7 @@ def compete(core: Core, x: Floats, order: Ints, squares: Floats, pull: Pull) -> 
     def step(t: int) -> None:
         nonlocal squares
         sums = core.forward(row := x[:, order[t], None])
-        gains = pull(t, winner(core, sums - squares / 2))
+        gains = pull(t, winner(core, sums - squares / 2, inputs=row))
         core.update(row, gains, 1.0, gains)
         kept = 1 - gains
         moved = kept * (kept * squares + 2 * gains * sums) + gains**2 * np.vdot(row, row)
