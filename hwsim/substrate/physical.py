@@ -36,7 +36,7 @@ class Physical(Hardware):
     scale: Literal["array", "tile", "column"] = "array"
     """What shares one full-scale weight. A tile or a column takes its own largest weight."""
     bias: Literal["digital", "array"] = "digital"
-    """Whether a bias is added after conversion, or held on one more row whose input is 1."""
+    """Whether a bias is added after conversion, or held on one more row at a constant input."""
     update: Updates = Updates()
     """How the controller applies updates."""
     state_bits: Annotated[Whole, Field(ge=2, le=32)] | None = None
@@ -72,5 +72,5 @@ class Physical(Hardware):
 
     def core(self, slot: Slot, weights: Floats, bias: Floats | None) -> Core:
         if bias is not None and self.bias == "array":
-            return BiasRow.around(self.cells, slot, weights, bias)
+            return BiasRow(self.cells, self.dac, slot, weights, bias)
         return self.cells(slot, weights, bias)

@@ -84,17 +84,24 @@ class Ranges:
         wider = stretches * np.reshape(factors, (-1, 1))
         return replace(self, stretches=wider, output_peak=self.output_peak * factors)
 
-    def with_constant(self) -> "Ranges":
-        """The ranges after one more input, which is always 1, is added."""
-        rows, magnitude, square = (
-            np.concatenate([values, np.ones_like(values[..., :1])], axis=-1)
-            for values in (self.rows, self.mean_magnitude, self.mean_square)
-        )
+    def with_constant(self, constant: Floats) -> "Ranges":
+        """The ranges after one more input, which is always `constant`, (C, 1), is added."""
+        rows = appended(self.rows, constant[:, None])
+        magnitude = appended(self.mean_magnitude, constant)
+        square = appended(self.mean_square, constant**2)
         # No percentile may clip the constant, and the old ratios do not hold for the new sums.
         magnitudes = _table(self.rows) if self.magnitudes is None else self.magnitudes
         stretches = None if self.stretches is None else np.maximum(self.stretches, 1)
         peak = self.output_peak
-        return Ranges(rows, magnitude, square, peak, np.maximum(magnitudes, 1), stretches)
+        return Ranges(rows, magnitude, square, peak, np.maximum(magnitudes, constant), stretches)
+
+
+def appended(values: Floats, last: Floats | float) -> Floats:
+    """`values` with one more entry along their last axis, which may differ from chip to chip."""
+    *outer, n = np.broadcast_shapes(values.shape, np.shape(last))
+    out = np.empty((*outer, n + 1), values.dtype)
+    out[..., :-1], out[..., -1:] = values, last
+    return out
 
 
 def magnitude(values: Floats, percentile: float) -> Floats:
