@@ -219,8 +219,8 @@ class DigitalCore(Core):
         def register(stage: str, values: Floats, dtype: Any, part: slice | None) -> Floats:
             lines, width = self.sites()[f"{stage}_bit"]
             masks = self.slot.defects.signal(f"{stage}_", lines, width, values.shape[2], part)
-            held = np.asarray(values).astype(dtype)
-            return (held if masks is None else masks.on_floats(held)).astype(self._working)
+            held = np.asarray(values, dtype)
+            return np.asarray(held if masks is None else masks.on_floats(held), self._working)
 
         with np.errstate(over="ignore", invalid="ignore"):
             x = register("input", x, self._stored, None)

@@ -9,8 +9,7 @@ and keep their weights, and what they return means nothing.
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import NamedTuple
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -20,7 +19,7 @@ from hwsim.engines.engine import Engine
 from hwsim.engines.matrix import Matrix
 from hwsim.engines.settle import Visits
 from hwsim.substrate.dice import Keys
-from hwsim.substrate.faults import Defects
+from hwsim.substrate.faults import SIGNAL_BITS, Defects
 from hwsim.substrate.ranges import Ranges
 from hwsim.substrate.thresholds import Curve
 
@@ -110,7 +109,7 @@ class Core(ABC):
 
     @abstractmethod
     def write(self, weights: Floats, cells: Bools | None = None) -> None:
-        """Program the `cells`, or all. Both have three axes and broadcast to (chips, rows, columns).
+        """Program the `cells`, or all. Both have three axes, and broadcast to the weights.
 
         Where no bound was given, writing all of a chip's cells chooses its scale afresh.
         """
@@ -169,7 +168,8 @@ class Core(ABC):
 
         def column(x: Floats, unit: int) -> Floats:
             silent = self.silent(sums := self.column(x, unit, share))
-            return sums if silent is None else np.where(silent, -np.inf, sums)
+            # Finite, so that a unit which an infinite threshold clamps stays clamped.
+            return sums if silent is None else np.where(silent, np.finfo(np.float32).min, sums)
 
         return settle.sweep(column, state, visits, self.tie)
 
@@ -179,6 +179,7 @@ class Core(ABC):
 
     def maxmin(self, x: Floats, transposed: bool = False) -> Floats:
         """`max_i min(x_i, W_ij)`. The cells only store the weights; comparators do the rest."""
+        self.slot.defects.refuse(SIGNAL_BITS, "max-min recall sums nothing and converts nothing")
         weights = self.read().swapaxes(1, 2) if transposed else self.read()
         x = self.hold(x, 1.0)
         self.count("weight_reads", x.shape[1] * weights[0].size)

@@ -8,8 +8,9 @@ from scipy import stats
 import hwsim
 from hwsim import plugins
 from hwsim.cli import main
+from hwsim.faults import census
 from hwsim.paradigms import BackpropagationClassifier, BackpropagationRegressor
-from hwsim.study import faults, statistics
+from hwsim.study import evaluation, faults, statistics
 from hwsim.study.faults import sampling
 from hwsim.study.faults.restart import Restart
 from hwsim.study.faults.singles import Bench
@@ -150,6 +151,43 @@ def test_numbers_are_masked_within_the_tolerance():
     assert strict.criticality("bit")["critical"].tolist() == [1, 1]
 
 
+def test_the_outputs_of_an_imported_regression_are_not_judged_as_classes():
+    from sklearn.neural_network import MLPRegressor
+
+    targets = X[:, :2] + [50, 0]  # so that the first output is always the larger
+    fitted = MLPRegressor(hidden_layer_sizes=3, learning_rate_init=0.1, tol=1).fit(X, targets)
+    network, keys = hwsim.from_sklearn(fitted), {"bits": [22], "engine": "numpy"}
+    blind, scored = (
+        faults.inject(network, "float32", "flipped", X, y, **keys) for y in (None, targets)
+    )
+    assert blind.log["outcome"].tolist() == scored.log["outcome"].tolist()
+    assert (blind.log["outcome"] == "wrong").mean() > 0.5
+
+
+def test_faults_per_chip_are_those_that_have_arrived(tmp_path, monkeypatch):
+    monkeypatch.setattr("hwsim.study.report.faults.write", lambda results: None)
+    arriving = {
+        "stuck_high": {"rate": 0, "when": "age", "by_age": 100, "weibull": 2},
+        "stuck_low": {"rate": 0, "when": "wear", "by_writes": 100},
+    }
+    table = {
+        "chips": 2,
+        "ages": [50, 100],
+        "target": {"min": 0, "yield": 0.1},
+        "model": {"paradigm": "bam"},
+        "hardware": {"a": {"preset": "int8", "faults": arriving}},
+        "faults": {"sweep": list(arriving), "rates": [0.1]},
+    }
+    found = faults.run(table, tmp_path, engine="numpy")
+    rows = found.tolerated.set_index(["fault", "age_s"])
+    assert rows.loc["stuck_low", "faults_per_chip"].isna().all()
+    chips = evaluation.place(found.plan.study, found.points.study.designs[1], range(30))
+    for age_s in (50, 100):
+        ((_, struck),) = census(chips.advance(50))["stuck_high"].values()
+        told = rows.loc[("stuck_high", age_s), "faults_per_chip"]
+        assert told == pytest.approx(struck.mean(), rel=0.05)
+
+
 def test_a_sample_meets_its_margin_and_covers_the_share_of_all_sites(network):
     truth = faults.inject(network, "float32", "flipped", X, margin=0).criticality("network")
     sampled = faults.inject(network, "float32", "flipped", X, margin=0.05)
@@ -228,10 +266,11 @@ def test_a_campaign_that_cannot_run_is_refused_before_it_writes(keys, message, t
 )
 def test_every_paradigm_takes_single_faults(paradigm, tmp_path, monkeypatch):
     monkeypatch.setattr("hwsim.study.report.faults.write", lambda results: None)
+    register = "flipped" if paradigm == "fuzzy-associative-memory" else "output_flipped"
     table = {
         "model": {"taps": [0.2, 0.6, 0.2]} if paradigm == "fir-filter" else {"paradigm": paradigm},
         "hardware": {"int8": {"preset": "int8"}},
-        "faults": {"inject": ["output_flipped", "saturated_neuron"], "margin": 0.5},
+        "faults": {"inject": [register, "saturated_neuron"], "margin": 0.5},
     }
     found = faults.run(table, tmp_path / "out")
     assert not found.failures

@@ -7,7 +7,7 @@ import pytest
 
 import hwsim
 from hwsim.faults import census, locate
-from hwsim.paradigms import Hopfield
+from hwsim.paradigms import BoltzmannMachine, FuzzyAssociativeMemory, Hopfield
 from hwsim.substrate.faults import DATAPATH, Injection
 
 RNG = np.random.default_rng(0)
@@ -177,6 +177,50 @@ def test_a_dead_neuron_gives_nothing_and_a_saturated_one_wins(preset):
     array, saturated = made("saturated_neuron")
     assert (array.forward(X, "tanh")[saturated] > 0.99).all()
     assert (array.winner(X) == saturated.argmax(axis=2)).all()
+
+
+def test_a_saturated_neuron_follows_the_weights_as_they_change():
+    array = hwsim.hardware("float64", faults={"saturated_neuron": 1}).build().array(W)
+    held = W
+    for change, step in (
+        (lambda: array.write(3 * W), 2 * W),
+        (lambda: array.update(X, X, 1), X.T @ X),
+    ):
+        array.forward(X)
+        change()
+        held = held + step
+        rail = np.abs(X).max(axis=1) * np.abs(held).sum(axis=0).max()
+        np.testing.assert_allclose(array.forward(X)[:, 0], rail)
+
+
+def test_a_clamp_holds_a_dead_unit_whatever_the_other_cues_clamp():
+    machine = BoltzmannMachine().design(np.ones((3, 3)) - np.eye(3))
+    dead = machine.deploy(hwsim.hardware("float32", faults={"dead_neuron": 1}))
+    assert dead.predict([1, 0, 0]).tolist() == [1, -1, -1]
+    assert dead.predict([[1, 0, 0], [0, 1, 0]]).tolist() == [[1, -1, -1], [-1, 1, -1]]
+
+
+@pytest.mark.parametrize(("preset", "name"), [("int8", "output_flipped"), ("pcm", "dac_stuck_low")])
+def test_max_min_recall_refuses_the_faults_of_parts_that_it_does_not_use(preset, name):
+    memory = FuzzyAssociativeMemory().fit([0.3, 1.0], [0.8, 0.4])
+    with pytest.raises(hwsim.InputError, match=f"{name} would do nothing.*It has cut_connection"):
+        memory.deploy(hwsim.hardware(preset, faults={name: 0.1})).predict([0.3, 1.0])
+
+
+@pytest.mark.parametrize(
+    ("preset", "name"),
+    [("int8", f"{stage}flipped") for stage in STAGES[1:]]
+    + [("pcm", "dac_flipped"), ("pcm", "adc_stuck_high")],
+)
+def test_a_batch_meets_the_faults_that_each_of_its_vectors_would(preset, name):
+    weights, x = np.random.default_rng(1).uniform(-1, 1, (2, 16, 16))
+    designs = [hwsim.hardware(preset, faults=f) for f in ({name: {"count": 2}},) * 2 + ({},)]
+    whole, single, sound = (one.build(3, engine="numpy").array(weights) for one in designs)
+    for array in (whole, single, sound):
+        array.calibrate(x)
+    y = whole.forward(x)
+    np.testing.assert_allclose(y, np.hstack([single.forward(row) for row in x]), atol=1e-5)
+    assert not np.allclose(y, sound.forward(x))
 
 
 def test_a_neuron_that_is_dead_for_one_read_loses_that_contest_alone():

@@ -135,6 +135,7 @@ def inject(
         Its name, such as `"flipped"` or `"dead_column"`.
     X, y
         What to `predict` or `recall` from. With `y`, the log's `value` is `network.score(X, y)`.
+        Without it, an imported network with no `classes` and no final softmax answers in numbers.
     layers, bits
         Try only these.
     margin, tolerance, chip
@@ -154,8 +155,7 @@ def inject(
     def measure(model: Any) -> Floats:
         if y is not None:
             return np.asarray(model.score(X, y), np.float64)
-        recalls = (name for name in ("choices", "predict", "recall") if hasattr(model, name))
-        getattr(model, next(recalls, "predict"))(X)
+        _recall(model)(X)
         return np.full(model.chips if isinstance(model.chips, int) else len(model.chips), np.nan)
 
     injector = Injector(place, given, measure, keys.chip, keys.tolerance, network, limited)
@@ -163,6 +163,15 @@ def inject(
     tried = sampling.choose(sites, keys.margin, seed)
     outcomes = Outcomes.join([injector.outcomes(fault, *pair) for pair in tried.items()])
     return Injections(fault, sites, tried, outcomes, injector.baseline(), injector)
+
+
+def _recall(model: Any) -> Any:
+    """What gives the answers, where there are no targets to say what they are."""
+    head = getattr(model, "head_", None)
+    if head is not None and head.classes is None and not head.squashed:
+        return model.decision_function  # bare outputs may be a regression's, whose order is nothing
+    names = (name for name in ("choices", "predict", "recall") if hasattr(model, name))
+    return getattr(model, next(names, "predict"))
 
 
 def with_fault(design: Hardware, name: str, keys: Mapping[str, Any]) -> Hardware:

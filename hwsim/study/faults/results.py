@@ -17,6 +17,8 @@ from hwsim.study.findings import Findings, Row, requirement
 from hwsim.study.results import Results
 from hwsim.study.study import Design
 from hwsim.study.wording import count, names, number, percent, when
+from hwsim.substrate import Hardware
+from hwsim.substrate.faults.table import rival_of
 
 _PLACES = ("copy", "plane", "tile", "down", "across", "shifter", "row", "column", "bit")
 
@@ -40,18 +42,26 @@ class FaultResults:
     def rates(self) -> pd.DataFrame:
         """A row for each design, fault, rate, age and metric, with the columns of a summary.
 
-        `sites` is on one chip, and `faults_per_chip` is that times the rate.
+        `sites` is on one chip. `faults_per_chip` is how many of them are struck at that age on
+        average, or in each read. It is NaN for wear, which depends on what each chip has learned.
         """
         if not self.points.scores:
             return pd.DataFrame()
         table = self.points.summary.copy()
         bases = {p.name: pair for pair, points in self.plan.sweeps.items() for p in points}
+        points = {point.name: point for points in self.plan.sweeps.values() for point in points}
         pairs = [bases[name] for name in table["design"]]
+        struck = [
+            _struck(points[name].hardware, fault, self.sites.get(design, {}).get(fault, {}), age_s)
+            for name, age_s, (design, fault) in zip(
+                table["design"], table["age_s"], pairs, strict=True
+            )
+        ]
         table["design"] = [design.name for design, _ in pairs]
         sites = [sum(map(len, self.sites.get(d, {}).get(f, {}).values())) for d, f in pairs]
         after = list(table.columns).index("rate") + 1
         table.insert(after, "sites", sites)
-        table.insert(after + 1, "faults_per_chip", table["sites"] * table["rate"])
+        table.insert(after + 1, "faults_per_chip", struck)
         return table
 
     @cached_property
@@ -77,9 +87,9 @@ class FaultResults:
                 met = rate
             failed = min((r for r, v in verdicts.items() if v == "failed"), default=math.nan)
             sites = found["sites"].iloc[0]
-            rows.append(
-                (design, fault, age_s, target.required_yield, met, failed, sites, met * sites)
-            )
+            struck = dict(zip(found["rate"], found["faults_per_chip"], strict=True))
+            limits = met, failed, sites, struck.get(met, math.nan)
+            rows.append((design, fault, age_s, target.required_yield, *limits))
         columns = ["design", "fault", "age_s", "required_yield", "tolerated_rate", "failing_rate"]
         return pd.DataFrame(rows, columns=[*columns, "sites", "faults_per_chip"])
 
@@ -132,10 +142,10 @@ class FaultResults:
         for row in _last(self.tolerated, study.ages_s[-1]):
             met, failed = row["tolerated_rate"], row["failing_rate"]
             if met > 0:
-                sentence = (
-                    f"{row['fault']} is tolerated up to a rate of {met:g}, which is "
-                    f"{number(row['faults_per_chip'], 2)} of its {row['sites']:,} sites"
-                )
+                sentence = f"{row['fault']} is tolerated up to a rate of {met:g}"
+                if not math.isnan(struck := row["faults_per_chip"]):
+                    about = f"{struck:,.0f}" if struck >= 100 else number(struck, 2)
+                    sentence += f", which strikes {about} of its {row['sites']:,} sites"
             elif met == 0:
                 sentence = f"no rate of {row['fault']} that was tried is shown to be tolerated"
             else:
@@ -181,6 +191,14 @@ class FaultResults:
             yield f"{count(study.keys.chips, 'chip')} cannot show this yield. It takes {least:,}."
         if beyond := list(dict.fromkeys(self.lead.loc[self.lead["extrapolated"], "design"])):
             yield f"The cell model of {names(beyond)} was read outside what was measured."
+
+
+def _struck(design: Hardware, name: str, sites: Mapping[str, Sites], age_s: float) -> float:
+    total = 0.0
+    for array, own in sites.items():
+        faults = design.for_layer(array).faults
+        total += len(own) * faults[name].share_by(age_s, faults.get(rival_of(name)))
+    return total
 
 
 def _last(table: pd.DataFrame, age_s: float) -> list[Row]:

@@ -4,6 +4,7 @@ from hwsim.substrate.faults.defects import Defects, Injection
 from hwsim.substrate.faults.table import (
     ANY_KIND,
     DATAPATH,
+    SIGNAL_BITS,
     Fault,
     bit_faults,
     check_faults,
@@ -13,6 +14,7 @@ from hwsim.substrate.faults.table import (
 __all__ = [
     "ANY_KIND",
     "DATAPATH",
+    "SIGNAL_BITS",
     "Defects",
     "Fault",
     "Injection",

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from math import prod
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -11,8 +11,10 @@ import numpy as np
 
 from hwsim.arrays import Bools, Ints
 from hwsim.engines.bits import Masks
+from hwsim.errors import InputError
 from hwsim.substrate.dice import Keys
 from hwsim.substrate.faults.placing import Hits, Moment, Placing
+from hwsim.substrate.faults.table import rival_of
 
 if TYPE_CHECKING:
     from hwsim.substrate.kind import Hardware
@@ -67,6 +69,15 @@ class Defects:
     def on(self, *sites: str) -> bool:
         """Whether any fault can strike these sites."""
         return any(self.sites[name] in sites for name in self.names)
+
+    def refuse(self, sites: Collection[str], reason: str) -> None:
+        """Refuse the faults of `sites` that this array is used without."""
+        if idle := sorted(name for name in self.names if self.sites[name] in sites):
+            others = sorted(name for name, site in self.sites.items() if site not in sites)
+            raise InputError(
+                f"faults.{idle[0]} would do nothing to {self._array!r}, since {reason}. "
+                f"It has {', '.join(others)}"
+            )
 
     def struck(self, name: str, shape: Shape) -> Bools | None:
         """Which sites have the fault `name` now, (chips, *shape)."""
@@ -135,7 +146,7 @@ class Defects:
         shape, copies = self._each(name, sites)
         found = [copy.during(name, shape)[:, 0] for copy in copies]
         if name.endswith("stuck_high"):
-            rival = name.removesuffix("high") + "low"
+            rival = rival_of(name)
             found = [f & ~c.during(rival, shape)[:, 0] for f, c in zip(found, copies, strict=True)]
         return np.stack(found, axis=1).reshape(-1, *sites[self.sites[name]])
 
@@ -195,10 +206,7 @@ class Defects:
         fault, site, bits = self.faults[name], self.sites[name], None
         if site.endswith("bit"):
             bits = fault.positions(name, shape[-1], self._design.mantissa_bits(site))
-        stem, _, way = name.rpartition("_")
-        rival = self.faults.get(f"{stem}_{ {'low': 'high', 'high': 'low'}.get(way) }")
-        lasting = rival.rate if rival is not None and rival.when != "read" else None
-        return Placing(name, fault, site, shape, self._keys, bits, lasting or 0.0)
+        return Placing(name, fault, site, shape, self._keys, bits, self.faults.get(rival_of(name)))
 
     def _kept(self, key: Any, make: Callable[[], T], changes: bool = False) -> T:
         version = self.moment.version if changes else 0

@@ -48,8 +48,8 @@ class Placing:
     keys: Keys
     bits: list[int] | None
     """The positions that it may strike."""
-    rival_rate: float
-    """The rate of the fault that sticks the same sites the other way."""
+    rival: Fault | None
+    """The fault that sticks the same sites the other way."""
 
     def __post_init__(self) -> None:
         fault, array = self.fault, self.keys.name
@@ -103,11 +103,7 @@ class Placing:
 
     def arrived(self, luck: Floats, moment: Moment) -> Hits:
         """The sites of a rate that have failed by now."""
-        rate = self.fault.rate
-        assert rate is not None
-        share = draws.failed_by(rate, self._exposure(moment), self.fault.weibull or 1.0)
-        # In the end every site sticks, and those of the other way must stay as they are.
-        return self._below(luck, np.minimum(share, rate / (rate + self.rival_rate)))
+        return self._below(luck, self.fault.arrived(self._exposure(moment), self.rival))
 
     def due(self, hits: Hits, moment: Moment) -> Hits:
         """Those of a count's or a file's `hits` whose time has come."""

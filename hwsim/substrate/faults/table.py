@@ -1,14 +1,17 @@
 """The keys of a fault."""
 
+import math
 from collections.abc import Callable, Mapping
 from os import PathLike, fspath
 from typing import Annotated, Any, Literal, Self
 
+import numpy as np
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from hwsim.errors import InputError, unknown
 from hwsim.substrate.checks import whole
 from hwsim.substrate.description import Description
+from hwsim.substrate.faults.draws import failed_by
 from hwsim.substrate.faults.maps import read_map
 from hwsim.substrate.quantities import Number, Seconds, Whole
 
@@ -18,6 +21,8 @@ ANY_KIND = {"dead_neuron": "neuron", "saturated_neuron": "neuron", "cut_connecti
 FIELDS = ("sign", "exponent", "mantissa")
 WRITTEN = ("cell", "weight_bit", "pixel", "ring", "phase_shifter", "connection")
 """The sites that writing wears."""
+SIGNAL_BITS = ("input_bit", "accumulator_bit", "output_bit", "dac_bit", "adc_bit")
+"""The sites in the registers and converters round a sum."""
 
 
 def bit_faults(**sites: str) -> dict[str, str]:
@@ -38,6 +43,12 @@ DATAPATH = bit_faults(
 def layer_of(array: str) -> str:
     """The layer that an array belongs to. One with several names them `layer#0`, `layer#1`."""
     return array.partition("#")[0]
+
+
+def rival_of(name: str) -> str:
+    """The fault that sticks the same sites the other way, or "" if there is none."""
+    stem, _, way = name.rpartition("_")
+    return {"low": f"{stem}_high", "high": f"{stem}_low"}.get(way, "")
 
 
 def _bit(bit: Any) -> int | str:
@@ -127,6 +138,25 @@ class Fault(Description):
     def strikes(self, array: str) -> bool:
         """Whether it can strike anything in this array."""
         return bool(self.rate or self.count or self.file) and self.covers(array)
+
+    def share_by(self, age_s: float, rival: "Fault | None" = None) -> float:
+        """The share of sites that a `rate` has struck at this age, or in one read. NaN for wear.
+
+        `rival` sticks the same sites the other way.
+        """
+        if not self.rate or not self.arrives:
+            return self.rate or 0.0
+        if self.by_age is None:
+            return math.nan
+        return float(self.arrived(age_s / self.by_age, rival))
+
+    def arrived(self, exposure: Any, rival: "Fault | None") -> Any:
+        """The share that has failed, where `rate` is reached at an `exposure` of 1."""
+        assert self.rate is not None
+        share = failed_by(self.rate, exposure, self.weibull or 1.0)
+        other = (rival.rate or 0.0) if rival is not None and rival.when != "read" else 0.0
+        # In the end every site sticks, and those of the other way must stay as they are.
+        return np.minimum(share, self.rate / (self.rate + other))
 
     def named_layers(self) -> list[str]:
         """Every layer that it or its map names."""

@@ -73,6 +73,9 @@ class Neurons(Wrapper):
     however a network has arranged the sums in between.
     """
 
+    _reach: tuple[float, Floats] | None = None
+    """A time, and the largest sum of a column's |weights| then. Any write forgets it."""
+
     def forward(self, x: Floats, where: Bools | None = None, delays: int = 1) -> Floats:
         y = self.inner.forward(x, where, delays)
         return self._pinned(y, x, delays, slice(None))
@@ -92,7 +95,26 @@ class Neurons(Wrapper):
         decay: Floats | float | None = None,
         where: Bools | None = None,
     ) -> None:
+        self._reach = None
         self.inner.update(x, np.where(self._struck()[0], 0, d), rate, decay, where)
+
+    def write(self, weights: Floats, cells: Bools | None = None) -> None:
+        self._reach = None
+        self.inner.write(weights, cells)
+
+    def calibrate(
+        self, forward: Ranges | None, backward: Ranges | None, expected: Floats | None = None
+    ) -> None:
+        self._reach = None
+        self.inner.calibrate(forward, backward, expected)
+
+    def strike(self) -> None:
+        self._reach = None
+        self.inner.strike()
+
+    def finish(self) -> None:
+        self._reach = None
+        self.inner.finish()
 
     def update_bias(self, d: Floats, rate: float, where: Bools | None = None) -> None:
         self.inner.update_bias(np.where(self._struck()[0], 0, d), rate, where)
@@ -122,7 +144,7 @@ class Neurons(Wrapper):
     def _pinned(self, y: Floats, x: Floats, delays: int, columns: slice) -> Floats:
         dead, saturated = (sites[..., columns] for sites in self._struck())
         y = y + 0.0
-        if "saturated_neuron" in self.slot.defects.names:
+        if saturated.any():
             y = np.where(saturated, self._rail(x, delays).astype(y.dtype), y)
         return np.where(dead & np.isfinite(x).all(axis=2, keepdims=True), -0.0, y)
 
@@ -130,9 +152,11 @@ class Neurons(Wrapper):
         """The most that any column could sum to, for inputs of each vector's size."""
         peaks = np.abs(x).max(axis=2, keepdims=True)
         lines = [run.max(axis=2, keepdims=True) for _, run in batches(peaks, delays, delays)]
-        reach = np.abs(self.inner.intended()).sum(axis=1).max(axis=1)[:, None, None]
+        if self._reach is None or self._reach[0] != self.slot.clock.now_s:
+            sums = np.abs(self.inner.intended()).sum(axis=1, keepdims=True)
+            self._reach = self.slot.clock.now_s, sums.max(axis=2, keepdims=True)
         bias = self.inner.read_bias()
-        rail: Floats = np.concatenate(lines, axis=1) * reach
+        rail: Floats = np.concatenate(lines, axis=1) * self._reach[1]
         return rail if bias is None else rail + np.abs(bias).max(axis=1)[:, None, None]
 
 
