@@ -34,6 +34,7 @@ from hwsim.network.conventions import Declared
 from hwsim.network.parameters import Natural, Positive
 from hwsim.network.placement import Plan, Scales, blocks, finite, join
 from hwsim.network.sharing import shared
+from hwsim.network.shortfall import warn_if_cut_short
 from hwsim.network.task import Task
 from hwsim.substrate import Core, Hardware, checks
 from hwsim.substrate.chips import chip_numbers
@@ -159,6 +160,7 @@ class Model(Declared):
             self._learn(*data)
             for core in self.cores_.values():
                 core.finish()
+        warn_if_cut_short(self.cores_)
         if self.chips is None:
             found = self._measure(data[0]).items()
             self.ranges_ = {name: one.anonymous(self.cores_[name].read()) for name, one in found}
@@ -175,6 +177,7 @@ class Model(Declared):
         self.ranges_, self._written_s = None, self.age_s
         with np.errstate(all="ignore"):
             self._learn_more(*data)
+        warn_if_cut_short(self.cores_)
         return self
 
     def _recall_rng(self) -> np.random.Generator:

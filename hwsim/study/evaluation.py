@@ -1,5 +1,6 @@
 """Train a design's network, and score it on a range of chips."""
 
+import warnings
 from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass, replace
@@ -8,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from hwsim.errors import InputError
+from hwsim.network.shortfall import UpdatesCutShortWarning
 from hwsim.study import costs
 from hwsim.study.reducing import reduce, tally
 from hwsim.study.scores import Scores
@@ -151,7 +153,7 @@ def _deployed(study: Study, design: Design, chips: range, trained: Trained, engi
     if trained.diverged:
         return deepcopy(trained.model)  # no hardware can be programmed with NaN
     placing = design.hardware, chips, study.keys.seed, engine, trained.ranges
-    with one_thread():
+    with one_thread(), warnings.catch_warnings(action="ignore", category=UpdatesCutShortWarning):
         if design.retraining is None:
             return trained.model.deploy(*placing)
         epochs, headroom = design.retraining
@@ -166,7 +168,8 @@ def _fitted(study: Study, design: Design, repeat: int, **placing: Any) -> Any:
     task, parameters = design.recipe.task, design.recipe.parameters
     state = parameters.get("random_state", study.keys.seed) + repeat
     model = task.model({**parameters, "random_state": state, "seed": study.keys.seed, **placing})
-    with one_thread():
+    # The findings report updates that were cut short, once for the whole study.
+    with one_thread(), warnings.catch_warnings(action="ignore", category=UpdatesCutShortWarning):
         task.fit(model)
     return model
 

@@ -8,11 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hwsim.study import judging, statistics
+from hwsim.network import shortfall
+from hwsim.study import judging, pareto, statistics
 from hwsim.study.wording import count, interval, names, number, opening, percent, when
 
 if TYPE_CHECKING:
     from hwsim.study.results import Results
+    from hwsim.study.study import Study
 
 Row = dict[Any, Any]
 MOST_DESIGNS = 8
@@ -39,7 +41,8 @@ def findings(results: Results) -> Findings:
     for row in table[table["metric"] == results.study.metrics[0].name].to_dict("records"):
         histories.setdefault(row["design"], []).append(row)
     last = [rows[-1] for rows in histories.values()]
-    answer = [*_on_target(results, last), *_on_winner(results, last)]
+    answer = [*_on_target(results, last), *pareto.in_words(results, last)]
+    answer += _on_winner(results, last)
     told = {name: _on_design(results, histories[name]) for name in leading(results)}
     if len(told) < len(histories):
         answer.append("The best design of each kind follows.")
@@ -65,8 +68,11 @@ def leading(results: Results, most: int = MOST_DESIGNS) -> list[str]:
 
 
 def requirement(results: Results) -> str:
-    """The target, as a phrase."""
-    target, label = results.study.target, results.study.metrics[0].label
+    return target_phrase(results.study)
+
+
+def target_phrase(study: Study) -> str:
+    target, label = study.target, study.metrics[0].label
     assert target is not None
     if target.max_loss is not None:
         phrase = f"{label} within {target.max_loss:g} of float"
@@ -181,10 +187,36 @@ def _cautions(results: Results, histories: dict[str, list[Row]]) -> Iterator[str
             f"Some results for {names(beyond)} are extrapolated: the cells were read at ages or "
             "conductances that their model has no measurements for."
         )
+    yield from _on_surprises(results, histories)
     if study.keys.chips == 1:
         yield "One chip shows nothing of the spread among chips, so the means have no interval."
     if len({design.training for design in results.designs}) > 1 and study.keys.repeats == 1:
         yield "Each network was trained once. Set repeats to tell a way of training from its luck."
+
+
+def _on_surprises(results: Results, histories: dict[str, list[Row]]) -> Iterator[str]:
+    """Results that are right, but that a reader would put down to the wrong cause."""
+    cut = [
+        name
+        for name, scores in results.scores.items()
+        if any(map(shortfall.cut_short, scores.events.values()))
+    ]
+    if cut:
+        yield (
+            f"On {names(cut)}, over a tenth of an array's updates were cut short by the length of "
+            f"the pulse train, so the rule was not carried out in full. {shortfall.ADVICE}."
+        )
+    lucky = [
+        design.name
+        for design in results.designs
+        if design.training == "offline" and design.retraining is None
+        if design.recipe is design.baseline and histories[design.name][-1]["loss_high"] < 0
+    ]
+    if lucky:
+        yield (
+            f"The same weights do better on {names(lucky)} than in float. The errors happen to "
+            "suit this network, so it could be tuned to do better in float too."
+        )
 
 
 def _on_float(results: Results, histories: dict[str, list[Row]]) -> Iterator[str]:

@@ -105,8 +105,8 @@ def difference(a: Sample, b: Sample, same_cases: bool = True) -> Estimate:
     if not math.isfinite(mean):  # one chip with an infinite score settles an infinite mean
         return Estimate(mean, Interval(mean, mean), UNKNOWN, UNKNOWN, UNKNOWN)
 
-    # Equal scores that were summed in another order differ by this much, which is no difference.
-    rounding = 1e-13 * max(abs(first), abs(second))
+    # Reads run in float32, and its rounding differs from engine to engine: it is no difference.
+    rounding = 1e-7 * max(abs(first), abs(second))
     mean = 0.0 if abs(mean) <= rounding else mean
 
     def margin(x: Floats, y: Floats, paired: bool = True) -> float:

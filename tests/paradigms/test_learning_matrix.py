@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from hwsim import InputError
+from hwsim.network.shortfall import UpdatesCutShortWarning
 from hwsim.paradigms import LearningMatrix
 
 
@@ -39,3 +40,15 @@ def test_input_outside_the_domain_is_refused():
         LearningMatrix().fit([1, -1])
     with pytest.raises(InputError, match="saturates at 1"):
         LearningMatrix(bound=2).fit([1, 0])
+
+
+def test_it_warns_when_a_pulse_train_is_too_short_to_close_a_switch():
+    with pytest.warns(UpdatesCutShortWarning, match="'weights' were cut short"):
+        short = LearningMatrix(hardware={"kind": "analog", "pulses": {}}).fit([1, 0])
+    assert short.weights()["weights"][0, 0] == pytest.approx(31 * 0.001)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_register_fires_all_the_pulses_that_close_a_switch():
+    hardware = {"kind": "analog", "pulses": {"rule": "mixed-precision"}}
+    assert LearningMatrix(hardware=hardware).fit([1, 0]).predict([1, 0]).tolist() == [1, 0]

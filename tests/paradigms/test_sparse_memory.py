@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+import hwsim
 from hwsim import InputError
 from hwsim.paradigms import SparseDistributedMemory
 from hwsim.paradigms.tasks.cleaning import corrupt
@@ -46,3 +47,15 @@ def test_addresses_are_not_the_words_of_a_task_with_the_same_seed():
 def test_a_radius_that_selects_everything_or_nothing_is_refused(radius, cause):
     with pytest.raises(InputError, match=cause):
         SparseDistributedMemory(radius=radius).fit(WORDS)
+
+
+def test_int4_beats_float_only_because_it_rounds_weak_votes_to_ties():
+    task = SparseDistributedMemory.task(seed=0)
+    task.fit(memory := task.model({"engine": "numpy"}))
+    unrounded = hwsim.hardware("int4", layers={"counters": {"output_bits": 16}})
+    plain, rounded, exact = (
+        task.measure(net, ["overlap"])["overlap"].mean()
+        for net in (memory, memory.deploy("int4"), memory.deploy(unrounded))
+    )
+    assert rounded > plain + 0.02
+    assert exact == pytest.approx(plain, abs=0.01)
