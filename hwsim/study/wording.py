@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from itertools import accumulate
 
+_PREFIXES = dict(zip(range(-18, 10, 3), [*"afpnµm", "", *"kMG"], strict=True))
 _UNITS = {
     "year": 31_557_600,
     "day": 86_400,
@@ -30,6 +31,18 @@ def interval(low: float, high: float, digits: int = 4) -> str:
     if math.isnan(low) or math.isnan(high):
         return "–"
     return " to ".join(dict.fromkeys([number(low, digits), number(high, digits)]))
+
+
+def amount(value: float, column: str, digits: int = 2) -> str:
+    """A figure of a column such as `energy_j`, with its unit. The model merits only two digits."""
+    if not math.isfinite(value):
+        return "–"
+    unit = {"j": "J", "s": "s", "w": "W", "hz": "Hz", "m2": "mm²"}[column.rpartition("_")[2]]
+    value = float(f"{value * (1e6 if unit == 'mm²' else 1):.{digits}g}")
+    if unit == "mm²" or not value or (unit == "s" and value >= 1):
+        return f"{value:g} {unit}"
+    power = min(max(3 * math.floor(math.log10(abs(value)) / 3 + 1e-9), -18), 9)
+    return f"{value / 10**power:g} {_PREFIXES[power]}{unit}"
 
 
 def percent(share: float, rounding: str = "nearest") -> str:

@@ -7,6 +7,7 @@ from hwsim import plugins
 from hwsim.study import costs, load, pareto
 from hwsim.study.evaluation import evaluate, place
 from hwsim.study.report import costs as report
+from hwsim.study.wording import amount
 
 STUDY = """
 chips = 4
@@ -52,6 +53,18 @@ def test_a_rate_is_charged_and_a_design_that_is_too_slow_is_named(run):
     assert "charged at full speed: light" in section.paragraphs[0]
     assert "at 10 MHz, on a 65 nm process" in section.paragraphs[1]
     assert len(section.plots) == 6
+    assert "The rate of 10 MHz is beyond light." in results.findings.answer
+    assert set(results.pareto.query("design == 'light'")["standing"]) == {"too slow"}
+    assert "light" not in set(results.pareto["beaten_by"])
+
+
+def test_a_cheap_design_that_misses_the_target_is_not_named_the_cheapest(run):
+    results = run(STUDY.replace("[8, 16]", "[2, 8]").replace("max_loss = 0.2", "max_loss = 0.02"))
+    rows = results.summary.groupby("design").last()
+    assert rows["energy_j"].idxmin() == "fixed (bits=2)"
+    assert rows.loc["fixed (bits=2)", "yield"] == 0
+    assert "fixed (bits=8) takes the least energy" in str(results.findings)
+    assert "fixed (bits=8) has the least energy" in report.section(results).paragraphs[0]
 
 
 def test_close_designs_are_tied(run):
@@ -83,8 +96,8 @@ def test_a_filter_costs_the_same_per_step_whatever_is_measured():
 
 
 def test_amounts_read_naturally():
-    assert report.amount(9.97e-10, "energy_j") == "1 nJ"
-    assert report.amount(2.44e-7, "area_m2") == "0.24 mm²"
+    assert amount(9.97e-10, "energy_j") == "1 nJ"
+    assert amount(2.44e-7, "area_m2") == "0.24 mm²"
 
 
 @pytest.mark.long

@@ -1,6 +1,5 @@
 """The report's part on cost: each design's figures, who is tied, and the Pareto fronts."""
 
-import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -15,23 +14,11 @@ from hwsim.study.report import plots
 from hwsim.study.report.page import Section, Table
 from hwsim.study.report.plots import Plot
 from hwsim.study.results import Results
-from hwsim.study.wording import names, percent, when
+from hwsim.study.wording import amount, names, percent, when
 
-_PREFIXES = dict(zip(range(-18, 10, 3), [*"afpnµm", "", *"kMG"], strict=True))
 _NOUNS = {"energy_j": "energy", "latency_s": "latency", "area_m2": "area"}
 _MOST_FAMILIES = 16  # in a legend
-
-
-def amount(value: float, column: str) -> str:
-    """A figure of a column such as `energy_j`, with its unit. The model merits only two digits."""
-    if not math.isfinite(value):
-        return "–"
-    unit = {"j": "J", "s": "s", "w": "W", "hz": "Hz", "m2": "mm²"}[column.rpartition("_")[2]]
-    value = float(f"{value * (1e6 if unit == 'mm²' else 1):.2g}")
-    if unit == "mm²" or not value or (unit == "s" and value >= 1):
-        return f"{value:g} {unit}"
-    power = min(max(3 * math.floor(math.log10(abs(value)) / 3 + 1e-9), -18), 9)
-    return f"{value / 10**power:g} {_PREFIXES[power]}{unit}"
+_MOST_LABELS = 8  # of sweep points on a front
 
 
 def section(results: Results) -> Section | None:
@@ -48,7 +35,7 @@ def section(results: Results) -> Section | None:
 
 def _winners(results: Results, rows: list[Row]) -> Iterator[str]:
     able = [row for row in rows if row["reaches_rate"] is not False and row["energy_j"] > 0]
-    met = [row for row in able if row["verdict"] == "met"]
+    met = pareto.qualified(rows)
     if slow := [row["design"] for row in rows if row["reaches_rate"] is False]:
         yield f"Too slow for the rate, and charged at full speed: {names(slow)}."
     pool = {row["design"]: row for row in met or able}
@@ -122,11 +109,16 @@ def _front(results: Results, data: pd.DataFrame) -> Plot:
             look: dict[str, Any] = plots.style(families.index(str(name)))
             x, y = one["amount"].to_numpy(), factor * one["value"].to_numpy()
             axes.vlines(x, factor * one["low"], factor * one["high"], look["color"], lw=0.8)
-            beaten = (one["standing"] == "beaten").to_numpy()
+            beaten = one["standing"].isin(["beaten", "too slow"]).to_numpy()
             # Those drawn first are larger, so that designs at one point all show.
             size = 10 - 4 * families.index(str(name)) / max(len(families) - 1, 1)
             for shown, more in ((beaten, {"alpha": 0.4}), (~beaten, {"markersize": size})):
                 plots.points(axes, x[shown], y[shown], one["extrapolated"][shown], **look, **more)
+            if len(one) > 1 and len(front) <= _MOST_LABELS:
+                for row in one[one["standing"] == "front"].to_dict("records"):
+                    point = row["design"].removeprefix(f"{name} ").strip("()")
+                    at = row["amount"], factor * row["value"]
+                    axes.annotate(point, at, (7, -11), textcoords="offset points", fontsize=7)
             if len(families) <= _MOST_FAMILIES:
                 plots.key(axes, str(name), linestyle="", **look)
         axes.set(xscale="log", xlim=ends, ylabel=plots.wrapped(label, 32))
@@ -140,7 +132,7 @@ def _front(results: Results, data: pd.DataFrame) -> Plot:
 
     caption = (
         f"{'Yield' if of_yield else f'Mean {metric.label}'} {when(study.ages_s[-1])} against "
-        f"{_NOUNS[cost]}, with 95% intervals. Pale designs are clearly beaten; the others are on "
-        "the front or tied with it."
+        f"{_NOUNS[cost]}, with 95% intervals. Pale designs are clearly beaten or too slow; the "
+        "others are on the front or tied with it."
     )
     return Plot(f"{quality} against {_NOUNS[cost]}", caption, data, draw)
