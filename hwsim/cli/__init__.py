@@ -18,6 +18,8 @@ COMMANDS = {
     "check": "check",
     "run": "run",
     "compare": "compare",
+    "search": "search",
+    "budget": "budget",
     "faults": "faults",
     "export": "export",
     "list": "catalogue",

@@ -24,6 +24,7 @@ class Scoring(Task):
     """
 
     inference = "the answer to one row"
+    by_row = ("X_test", "y_test")
 
     def __init__(self, paradigm: type[Model], data: Dataset | None, seed: int) -> None:
         if data is None or data.y is None:
@@ -90,7 +91,7 @@ class Scoring(Task):
         if self.y_test.dtype.kind not in "biuf":
             raise InputError("nmse needs numbers as targets, and these are text")
         targets = self.y_test.reshape(outputs.shape[1:]).astype(np.float64)
-        if not targets.var(axis=0).all():
+        if not np.ptp(targets, axis=0).all():
             raise InputError("a target never varies in the test rows, so nmse has no scale")
         errors: Floats = (np.square(outputs - targets) / targets.var(axis=0)).mean(axis=2)
         errors[~np.isfinite(errors).all(axis=1)] = np.nan

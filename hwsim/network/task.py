@@ -54,10 +54,14 @@ class Task(ABC):
     """Whether the cases are steps of one time series, so that neighbours are not independent."""
     inference: str = "the answer to one test case"
     """What a cost per inference is the cost of."""
+    failure: str = "as when its learning rate is too high"
+    """Why the network would fail outright, even in float."""
     by_vector: bool = False
     """Whether inferences are counted as the vectors that `measure` reads, and not as its cases."""
     cases_read: int | None = None
     """How many cases `measure` runs, if it gives the scores of only some."""
+    by_row: tuple[str, ...] = ()
+    """The attributes with a row for each test case, if `measure` works on any choice of rows."""
 
     @abstractmethod
     def model(self, parameters: Mapping[str, Any]) -> Any:

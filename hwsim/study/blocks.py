@@ -55,7 +55,7 @@ def cut(study: Study, design: Design, reference: Scores) -> list[range]:
 
 
 @dataclass(frozen=True)
-class _Bench:
+class Bench:
     """What a worker needs for any job."""
 
     study: Study
@@ -92,7 +92,7 @@ class Campaign:
     ) -> None:
         self.failures: dict[str, Failure] = {}
         self._study, self._folder, self._advance = study, folder, advance
-        self._bench = _Bench(replace(study, designs=(), resolved={}), shared)
+        self._bench = Bench(replace(study, designs=(), resolved={}), shared)
         self._repeats = range(study.keys.repeats)
         self._numbers = {design: number for number, design in enumerate(study.designs)}
         self._users: dict[Recipe, list[Design]] = {}

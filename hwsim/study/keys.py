@@ -186,6 +186,21 @@ class Campaigns(Description):
         return [value] if isinstance(value, str | int | float) else value
 
 
+class Search(Description):
+    """`[search]`: how `hwsim search` looks for the cheapest design that meets the target."""
+
+    minimise: Literal["energy", "latency", "area"] = "energy"
+    """The cost of one inference that is to be least."""
+    validation: Rows | None = None
+    """Labelled rows to search on, where `data.test` is named too. By default some are set aside."""
+    monotonic: bool = Field(True, strict=True)
+    """Skip a design if one that differs only by more bits, levels or light is hopeless."""
+    ties: Annotated[Whole, Field(ge=0, le=MOST_DESIGNS)] = 2
+    """How many more of the winner's own sweep to try, of those that are tied with it in cost."""
+    budget_chips: Annotated[Whole, Field(ge=0, le=MOST_CHIPS)] = 16
+    """The chips of the error budgets that say what limits a design. With 0 there are none."""
+
+
 class StudyFile(Description):
     """A study: one network, on one or more designs of hardware."""
 
@@ -215,6 +230,8 @@ class StudyFile(Description):
     """How energy, latency and area are worked out, alike for every design."""
     faults: Campaigns | None = None
     """The campaigns of `hwsim faults`. The faults of a design itself go in its hardware."""
+    search: Search | None = None
+    """The settings of `hwsim search`."""
     hardware: dict[Name, dict[str, Any]] = Field(
         default_factory=lambda: {name: {"preset": name} for name in USUAL_PRESETS}, min_length=1
     )

@@ -89,7 +89,7 @@ def _resolve(table: Mapping[str, Any], source: str, files: Files, spare: bool) -
         )
     title, ages_s = keys.title or Path(source).stem, tuple(sorted(keys.ages))
     resolved = keys.model_dump(
-        mode="json", by_alias=True, exclude={"model", "hardware", "faults"}
+        mode="json", by_alias=True, exclude={"model", "hardware", "faults", "search"}
     ) | {
         "ages": ages_s,
         "metrics": [metric.name for metric in metrics],

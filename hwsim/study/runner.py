@@ -90,7 +90,7 @@ def _finish(study: Study, campaign: Campaign, folder: Folder, shared: dict[str, 
 
 
 @contextmanager
-def bar(label: str, total: int, wanted: bool) -> Iterator[Callable[[int], None]]:
+def bar(label: str, total: int | None, wanted: bool) -> Iterator[Callable[[int], None]]:
     """A progress bar, as the function that moves it on."""
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress

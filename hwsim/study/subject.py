@@ -35,7 +35,7 @@ def at(place: str) -> Iterator[None]:
         raise InputError(f"{place}: {error}") from None
 
 
-def dataset(keys: Data, files: Files) -> Dataset:
+def dataset(keys: Data, files: Files, test_key: str = "data.test") -> Dataset:
     """The data that `[data]` names, with its test and calibration rows."""
 
     def label_of(label: str | int | None) -> Any:
@@ -61,7 +61,7 @@ def dataset(keys: Data, files: Files) -> Dataset:
         else:
             path = files.path(keys.file)
             main = datasets.read(path, label_of(keys.label), keys.features, keys.decimal)
-    with at("data.test"):
+    with at(test_key):
         test = further(keys.test, labelled=main.y is not None) if keys.test else None
     with at("data.calibration"):
         calibration = further(keys.calibration, labelled=False) if keys.calibration else None

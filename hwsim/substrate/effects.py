@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -9,6 +10,8 @@ from hwsim.substrate.description import merge
 
 if TYPE_CHECKING:
     from hwsim.substrate.kind import Hardware
+
+_PRECISION = re.compile(r"(?!faults|\w+_slicing)(.*[._])?(bits|levels)|photons_per_mac|power")
 
 
 class Effect(NamedTuple):
@@ -66,6 +69,22 @@ def without(
     return design.select(design.table() | {"layers": tables})
 
 
+def is_precision(design: Hardware, key: str) -> bool:
+    """Whether a higher value of this key of one layer can only make reads more exact.
+
+    It cannot if another effect hangs on the key's own: longer words overflow a fixed accumulator.
+    """
+    if not _PRECISION.fullmatch(key):
+        return False
+    needed = frozenset().union(*present(design, [""]).values())
+    owners = {
+        name
+        for name, effect in design.effects().items()
+        if any(f"{key}.".startswith(f"{own}.") for own in effect.off)
+    }
+    return not needed & (owners or needed)
+
+
 def _switched(design: Hardware, names: Collection[str]) -> dict[str, Any]:
     changes: dict[str, Any] = {}
     for name, effect in _active(design).items():
@@ -74,7 +93,7 @@ def _switched(design: Hardware, names: Collection[str]) -> dict[str, Any]:
             changes[key] = [*changes.get(key, _value(design, key)[0]), *value] if adds else value
     # A key of a table that is not there would make that table.
     needed = {key: value for key, value in changes.items() if _changes(design, key, value)}
-    return merge(design.table() | {"layers": {}}, needed)
+    return merge(design.table(), {"layers": None, **needed})
 
 
 def _active(design: Hardware) -> dict[str, Effect]:

@@ -33,6 +33,7 @@ class Grouping(Classification):
 
     inference = "the placing of one row in a cluster"
     by_vector = True
+    by_row = ()
     metrics: Any
 
     def fit(self, model: Any) -> None:
@@ -114,6 +115,7 @@ class Categories(Grouping):
     """
 
     ROWS = 300
+    failure = "because it runs out of categories: raise categories, or lower vigilance"
 
     def __init__(
         self,

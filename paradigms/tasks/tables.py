@@ -68,6 +68,7 @@ class Classification(Table):
     """Label the test rows. The trivial method always gives the commonest training label."""
 
     metrics = (ACCURACY,)
+    by_row: tuple[str, ...] = ("X_test", "y_test")
 
     def fit(self, model: Any) -> None:
         model.fit(self.X, self.answers()[0])
@@ -91,6 +92,7 @@ class Regression(Table):
     """
 
     metrics = (NMSE,)
+    by_row = ("X_test", "y_test")
     stratified = False
 
     def fit(self, model: Any) -> None:
@@ -106,7 +108,7 @@ class Regression(Table):
         if any(y.dtype.kind not in "biuf" for y in self.answers()):
             raise InputError(f"{self.name} has text labels; {self.paradigm.__name__} needs numbers")
         train, test = (np.asarray(y, np.float64).reshape(len(y), -1) for y in self.answers())
-        if not (train.std(axis=0).all() and test.var(axis=0).all()):
+        if not (np.ptp(train, axis=0).all() and np.ptp(test, axis=0).all()):
             raise InputError(
                 f"a target of {self.name} never varies, so there is nothing to predict"
             )

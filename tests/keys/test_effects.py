@@ -1,5 +1,8 @@
 """Each key belongs to an effect or is structural, and without its effects hardware is float."""
 
+import runpy
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -10,8 +13,8 @@ from hwsim.substrate import effects
 from hwsim.substrate.catalogue import presets
 from hwsim.substrate.keys import keys
 
-from test_every_key import CASES, designs
-
+EVERY_KEY = runpy.run_path(str(Path(__file__).with_name("test_every_key.py")))
+CASES, designs = EVERY_KEY["CASES"], EVERY_KEY["designs"]
 LAYERS = ["layer"]
 EXACT = {"kind": "fixed", "input": "ap_fixed<8,3>", "weight": "ap_fixed<8,3>"}
 
@@ -37,10 +40,14 @@ def test_each_key_of_a_kind_belongs_to_an_effect_or_is_structural(kind):
 
 def test_each_key_of_a_cell_belongs_to_an_effect_or_is_structural(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    found = {d.cell.registered_name(): d for c in CASES for d in designs(c) if hasattr(d, "cell")}
+    found = {}
+    for case in CASES:  # each writes its own files, over those of the last
+        for design in designs(case):
+            if hasattr(design, "cell"):
+                found[design.cell.registered_name()] = hwsim.hardware(design, pulses=None)
     assert found.keys() >= plugins.registered("hwsim.cells").keys()
     for design in found.values():
-        assert unclaimed(hwsim.hardware(design, pulses=None)) == set()
+        assert unclaimed(design) == set()
 
 
 def test_a_new_key_without_an_effect_is_noticed():
@@ -87,12 +94,33 @@ def test_any_key_s_design_without_its_effects_is_float(case, tmp_path, monkeypat
 
 
 @pytest.mark.parametrize("preset", ["pcm", "reram", "int4", "mesh", "free-space", "microring"])
-def test_each_effect_of_a_preset_errs_on_its_own(preset):
+def test_each_effect_of_a_preset_changes_its_reads(preset):
+    """Some do so only among others: a mask's contrast cancels, but it takes signal from noise."""
     design = hwsim.hardware(preset)
     needs = effects.present(design, LAYERS)
-    for name, needed in needs.items():
+    for name in needs:
+        dependents = {other for other in needs if name in needs[other]}
         on, off = (
-            error(effects.without(design, lambda _, kept=kept: needs.keys() - kept, LAYERS))
-            for kept in (needed | {name}, needed)
+            error(effects.without(design, lambda _, gone=gone: gone, LAYERS))
+            for gone in (dependents, dependents | {name})
         )
         assert on != off, name
+
+
+@pytest.mark.parametrize(
+    ("keys", "key", "expected"),
+    [
+        ({"preset": "int8"}, "weight_bits", True),
+        ({"preset": "int8"}, "bits", True),
+        ({"preset": "pcm"}, "adc.bits", True),
+        ({"preset": "free-space"}, "photons_per_mac", True),
+        ({"preset": "pcm"}, "output_noise", False),
+        ({"preset": "pcm"}, "weight_slicing.bits", False),
+        ({"preset": "int8", "accumulator_bits": 16}, "accumulator_bits", True),
+        ({"preset": "int8", "accumulator_bits": 16}, "weight_bits", False),
+        ({"preset": "int8", "accumulator_bits": 16}, "bits", False),
+        ({"preset": "int8", "faults": {"flipped": 0.01}}, "weight_bits", False),
+    ],
+)
+def test_more_bits_are_better_unless_another_effect_hangs_on_them(keys, key, expected):
+    assert effects.is_precision(hwsim.hardware(keys), key) == expected

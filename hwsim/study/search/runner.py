@@ -1,0 +1,114 @@
+"""Run a search from its study file to its report."""
+
+from os import PathLike
+from typing import TYPE_CHECKING
+
+from hwsim.errors import InputError
+from hwsim.study import lab as labs
+from hwsim.study import statistics
+from hwsim.study.keys import Search
+from hwsim.study.lab import DesignError, Lab
+from hwsim.study.loading import Source, load
+from hwsim.study.search.cases import Division, divide
+from hwsim.study.search.standing import judge
+from hwsim.study.search.walk import Walk
+from hwsim.study.study import Design, Study
+from hwsim.study.subject import at
+
+if TYPE_CHECKING:
+    from hwsim.study.search.results import Confirmation, SearchResults
+
+MOST_BUDGETS = 4
+
+
+def run(
+    study: Source,
+    out: str | PathLike[str] | None = None,
+    engine: str = "auto",
+    workers: int = 1,
+    scheduler: str | None = None,
+    progress: bool = True,
+) -> "SearchResults":
+    """Find the cheapest of a study's designs that meets its target, and write tables and a report.
+
+    The arguments are those of `hwsim.run`, and an interrupted search continues in the same way.
+    By default the folder is `results/`, the name of the study's file, and `-search`.
+    """
+    from hwsim.study import tables
+    from hwsim.study.report import search as report
+
+    study = load(study)
+    keys = study.keys.search or Search()
+    with at(study.source):
+        _check_target(study)
+        division = divide(study, keys)
+    options = out, engine, workers, scheduler, progress
+    with labs.opened(study, "search", division.identity, *options) as lab:
+        results = _search(lab, division, keys)
+        for name in ("designs", "confirmation", "budget"):
+            if len(table := getattr(results, name)):
+                tables.save(results.folder / f"{name}.csv", [table])
+        report.write(results)
+        causes = {name: failure.cause for name, failure in results.failures.items()}
+        lab.folder.record("finished", failures=causes, answer=results.answer())
+    return results
+
+
+def _check_target(study: Study) -> None:
+    if study.target is None:
+        raise InputError("a search needs a target, such as { max_loss = 0.01, yield = 0.95 }")
+    required = study.target.required_yield
+    if required and study.keys.chips < (least := statistics.chips_to_show(required)):
+        raise InputError(
+            f"chips: {study.keys.chips:,} cannot show a yield of {100 * required:.10g}%, so no "
+            f"design could win. That takes at least {least:,}."
+        )
+
+
+def _search(lab: Lab, division: Division, keys: Search) -> "SearchResults":
+    import pandas as pd
+
+    from hwsim.study.budget import switching
+    from hwsim.study.search.results import SearchResults
+
+    study, walk = division.study, Walk(lab, division, keys)
+    leaders = walk.leaders()
+    if not leaders and (nearest := walk.nearest()):
+        walk.complete(nearest[0])
+    if len(walk.failures) == len(study.designs):
+        raise labs.give_up(lab, study, walk.failures)
+    ties, confirmations = [], []
+    if leaders:
+        ties = sorted([*leaders[1:], *walk.siblings(leaders[0])], key=walk.queue.index)
+        for lot, design in enumerate(walk.candidates(leaders[0]), 1):
+            confirmations.append(_confirm(lab, division, design, lot))
+            if confirmations[-1].verdict == "met":
+                break
+    nearest, budgets = walk.nearest(), []
+    explained = [*leaders[:1], *nearest][: MOST_BUDGETS if keys.budget_chips else 0]
+    for design in explained:
+        age = walk.standing(design).age
+        chips = range(min(keys.budget_chips, study.keys.chips))
+        try:
+            budget = switching.measure(lab, division.validation, design, chips)
+        except DesignError as error:
+            walk.failures[f"the budget of {design.name}"] = error.failure
+        else:
+            budgets.append(budget[budget["age_s"] == study.ages_s[age]])
+    table = pd.concat(budgets, ignore_index=True) if budgets else pd.DataFrame()
+    found = ties, nearest, confirmations, table
+    return SearchResults(study, walk, division.source, *found, lab.folder.path)
+
+
+def _confirm(lab: Lab, division: Division, design: Design, lot: int) -> "Confirmation":
+    """Each confirmation has a lot of chips that nothing else has seen."""
+    from hwsim.study.search.results import Confirmation
+
+    study = division.study
+    chips = range(lot * study.keys.chips, (lot + 1) * study.keys.chips)
+    try:
+        [scores] = lab.scores(division.test, [design], chips)
+        reference = lab.reference(division.test, design)
+    except DesignError as error:
+        raise labs.give_up(lab, study, {design.name: error.failure}) from None
+    return Confirmation(design, chips, scores, reference, judge(study, scores, reference))
