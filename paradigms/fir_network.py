@@ -191,7 +191,9 @@ class FIRNetwork(Descent, SequenceNetwork):
     def _moments(self, frames: Floats) -> Floats:
         """(2, n): what is taken from each channel, and what it is then divided by."""
         mean, spread = np.nanmean(frames, axis=0), np.nanstd(frames, axis=0)
-        return np.array([mean * self.rescale, np.where(self.rescale & (spread > 0), spread, 1)])
+        # Rounding gives even a constant channel a spread, which must not be divided by.
+        varies = np.nanmax(frames, axis=0) > np.nanmin(frames, axis=0)
+        return np.array([mean * self.rescale, np.where(self.rescale & varies, spread, 1)])
 
 
 def _standard(values: Floats, scale: Floats) -> Floats:

@@ -1,7 +1,8 @@
 """The bases of classifiers, regressors and clusterers, by scikit-learn's conventions."""
 
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, Self
 
 import numpy as np
@@ -21,6 +22,16 @@ from hwsim.substrate.periphery import winner
 _MOST_VALUES = 1 << 22  # in one signal of one run of rows
 
 
+@contextmanager
+def _as_input_errors() -> Iterator[None]:
+    """Around scikit-learn's checks of what a user gave."""
+    try:
+        yield
+    except ValueError as error:
+        raise InputError(str(error)) from None
+
+
+@_as_input_errors()
 def r_squared(targets: ArrayLike, outputs: Floats, weights: ArrayLike | None = None) -> Any:
     """R² of outputs, (..., rows, n), over their n. It is minus infinity where one is not finite."""
     *chips, rows, n = outputs.shape
@@ -48,10 +59,8 @@ class Tabular(Model):
         return x
 
     def _table(self, X: Any, y: Any = "no_validation", **options: Any) -> tuple[Floats, Any]:
-        try:
+        with _as_input_errors():
             found = validate_data(self, X, y, dtype=[np.float64, np.float32], **options)
-        except ValueError as error:
-            raise InputError(str(error)) from None
         x, y = found if isinstance(found, tuple) else (found, None)
         self._check_domain(x[None])
         return x[None], y
@@ -122,9 +131,11 @@ class Classifier(ClassifierMixin, Tabular):  # type: ignore[misc]
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Any:
         """The share of rows that are right, for each chip. A row with no answer is wrong."""
-        chosen, labels = self.choices(X), column_or_1d(y)
-        check_consistent_length(chosen.T, labels, sample_weight)
-        unique_labels(self.classes_, labels)  # refuses text where there were numbers
+        chosen = self.choices(X)
+        with _as_input_errors():
+            labels = column_or_1d(y)
+            check_consistent_length(chosen.T, labels, sample_weight)
+            unique_labels(self.classes_, labels)  # refuses text where there were numbers
         right = (self.classes_[chosen] == labels) & (chosen >= 0)
         return np.average(
             right, axis=-1, weights=np.asarray(sample_weight) if sample_weight is not None else None
@@ -132,10 +143,8 @@ class Classifier(ClassifierMixin, Tabular):  # type: ignore[misc]
 
     def _labelled(self, X: Any, y: Any, reset: bool) -> tuple[Floats, Any]:
         x, labels = self._table(X, y, reset=reset)
-        try:
+        with _as_input_errors():
             check_classification_targets(labels)
-        except ValueError as error:
-            raise InputError(str(error)) from None
         return x, labels
 
 

@@ -146,7 +146,8 @@ class Model(Declared):
         given: list[Any] = [None if part is None else np.asarray(part) for part in (bias, mask)]
         plan = Plan(np.asarray(weights), given[0], given[1], scales, delays)
         core = plan.program(self.substrate_, name)
-        self._scales[name] = scales
+        # A rehearsal's ranges hold training rows, which a fitted network must not keep.
+        self._scales[name] = scales.anonymous(np.array(weights, ndmin=3))
         self.cores_[name] = Recorder(core) if self._recording else core
         return self.cores_[name]
 
@@ -258,7 +259,11 @@ class Model(Declared):
         """What each array sees of these inputs, in float. `deploy` takes it in their place."""
         if isinstance(calibration, dict) and set(map(type, calibration.values())) == {Scales}:
             return calibration
-        return self._measure(self._inputs(calibration))
+        found = self._measure(self._inputs(calibration))
+        first = next(iter(found.values()), Scales()).forward
+        if first is not None and not first.rows.any():
+            raise InputError("calibration: the inputs are all zeros, and show no range")
+        return found
 
     def advance(self, time: float | str) -> Self:
         """Age the chips by a number of seconds, or by a time such as `"1 year"`."""

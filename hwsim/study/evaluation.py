@@ -85,7 +85,13 @@ def evaluate(
     task, names = design.recipe.task, [metric.name for metric in study.metrics]
     if design.training != "on-chip":
         trained = trained or train(study, design, repeat, engine)
-    model = place(study, design, chips, trained, repeat, engine)
+    try:
+        model = place(study, design, chips, trained, repeat, engine)
+    except InputError:
+        # Chips take their ranges from a rehearsal in float. If that diverges, they all fail.
+        if design.training != "on-chip" or (model := _wreck(study, design, repeat, engine)) is None:
+            raise
+        trained = Trained(model, None, diverged=True)
     counts, rows, age_s = [model.events()], [], 0.0
     meter = costs.Meter(study, model)
     with one_thread():
@@ -153,7 +159,11 @@ def _deployed(study: Study, design: Design, chips: range, trained: Trained, engi
     if trained.diverged:
         return deepcopy(trained.model)  # no hardware can be programmed with NaN
     placing = design.hardware, chips, study.keys.seed, engine, trained.ranges
-    with one_thread(), warnings.catch_warnings(action="ignore", category=UpdatesCutShortWarning):
+    with (
+        one_thread(),
+        warnings.catch_warnings(action="ignore", category=UpdatesCutShortWarning),
+        np.errstate(over="ignore"),  # weights too large for their format show in the scores
+    ):
         if design.retraining is None:
             return trained.model.deploy(*placing)
         epochs, headroom = design.retraining

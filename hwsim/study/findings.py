@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hwsim.network import shortfall
+from hwsim.network.task import ACCURACY
 from hwsim.study import judging, pareto, statistics
 from hwsim.study.wording import count, interval, names, number, opening, percent, when
 
@@ -190,8 +191,11 @@ def _cautions(results: Results, histories: dict[str, list[Row]]) -> Iterator[str
     yield from _on_surprises(results, histories)
     if study.keys.chips == 1:
         yield "One chip shows nothing of the spread among chips, so the means have no interval."
-    if len({design.training for design in results.designs}) > 1 and study.keys.repeats == 1:
-        yield "Each network was trained once. Set repeats to tell a way of training from its luck."
+    own = any(design.training != "offline" for design in results.designs)
+    if own and len(results.designs) > 1 and study.keys.repeats == 1:
+        yield "Each network was trained once. Set repeats to tell a design from a lucky training."
+    if study.target and metric == ACCURACY and (study.target.max_loss or 0) >= 1:
+        yield "Any accuracy is within max_loss, which is a share: for two points, write 0.02."
 
 
 def _on_surprises(results: Results, histories: dict[str, list[Row]]) -> Iterator[str]:
@@ -228,7 +232,7 @@ def _on_float(results: Results, histories: dict[str, list[Row]]) -> Iterator[str
         reference, value = results.references[design.name], histories[design.name][0]["float"]
         trivial, target = recipe.task.trivial(metric.name), study.target
         if reference.failed[:, :, 0].all(axis=2).any():
-            note = "The network fails even in float, as when its learning rate is too high"
+            note = f"The network fails even in float, {recipe.task.failure}"
         elif target and judging.passes(study, reference, reference).mean() < 0.5:
             note = f"Float itself misses the target, with {metric.label} {number(value)}"
         elif sign * value <= sign * trivial and reference.cases[0] > 1:

@@ -155,7 +155,7 @@ class KeyValue(Pairs):
         else:
             self._take_with_tests(paradigm, data)
         self._variance = self.answers.var(axis=0).mean()
-        if not self._variance:
+        if not np.ptp(self.answers, axis=0).any():
             raise InputError("the values never vary, so there is nothing to recall")
         own = data is None or data.test is None
         self.title = f"{self._stored()}, recalled from {'their keys' if own else 'test rows'}"

@@ -76,7 +76,7 @@ class Prediction(Standard):
             self.y, self.targets = _standardised(past.y, past.y), _standardised(future.y, past.y)
         else:
             raise InputError(f"{data.name} has text labels; {paradigm.__name__} needs numbers")
-        if len(self.targets) < 2 or not self.targets.var(axis=0).all():
+        if len(self.targets) < 2 or not np.ptp(self.targets, axis=0).all():
             raise InputError(f"a target of {data.name} never varies in the test steps")
 
     def fit(self, model: Any) -> None:
@@ -107,6 +107,6 @@ class Prediction(Standard):
 
 def _standardised(values: Floats, by: Floats) -> Floats:
     values, by = (np.asarray(v, np.float64).reshape(len(v), -1) for v in (values, by))
-    spread = by.std(axis=0)
-    standard: Floats = (values - by.mean(axis=0)) / np.where(spread > 0, spread, 1)
+    spread = np.where(np.ptp(by, axis=0) > 0, by.std(axis=0), 1)
+    standard: Floats = (values - by.mean(axis=0)) / spread
     return standard

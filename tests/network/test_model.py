@@ -1,4 +1,5 @@
 import json
+import pickle
 
 import numpy as np
 import pytest
@@ -49,6 +50,22 @@ def test_a_saved_network_holds_no_training_row(network, tmp_path):
         assert np.abs(np.vstack(tables)[:, None] - X).max(axis=2).min() > 0.01
 
 
+def test_a_network_that_learned_on_chips_holds_no_training_row():
+    fitted = BackpropagationClassifier(hardware="pcm", epochs=1, rescale=False).fit(X, Y)
+    held = pickle.dumps(fitted)
+    assert not any(row.tobytes() in held for row in X)
+
+
+def test_calibration_data_of_zeros_are_refused(network):
+    with pytest.raises(hwsim.InputError, match="calibration: the inputs are all zeros"):
+        network.deploy("pcm", calibration=0 * X)
+
+
+def test_labels_that_do_not_fit_the_rows_are_bad_input(network):
+    with pytest.raises(hwsim.InputError, match=r"\[120, 5\]"):
+        network.score(X, Y[:5])
+
+
 def test_a_deployed_network_loads_onto_the_same_chips_at_the_same_age(network, tmp_path):
     deployed = network.deploy("pcm", range(2, 5), seed=9).advance("1 day")
     deployed.save(tmp_path / "net")
@@ -59,7 +76,7 @@ def test_a_deployed_network_loads_onto_the_same_chips_at_the_same_age(network, t
 
 def test_settings_for_a_layer_that_does_not_exist_are_refused(network):
     design = hwsim.hardware("pcm", layers={"outptu": {"adc.bits": 4}})
-    with pytest.raises(hwsim.InputError, match="unknown layer 'outptu'. Did you mean 'output'"):
+    with pytest.raises(hwsim.InputError, match=r"unknown layer 'outptu'\. Did you mean 'output'"):
         network.deploy(design)
     with pytest.raises(hwsim.InputError, match="unknown layer 'outptu'"):
         BackpropagationClassifier(hardware=design).fit(X, Y)
@@ -107,7 +124,7 @@ def test_updates_that_still_wait_are_written_when_fit_ends(keys):
 
 
 def test_a_bad_parameter_is_named():
-    with pytest.raises(hwsim.InputError, match="max_sweeps: expected a whole number, not 2.5"):
+    with pytest.raises(hwsim.InputError, match=r"max_sweeps: expected a whole number, not 2\.5"):
         Hopfield(max_sweeps=2.5).fit([1, -1])
 
 

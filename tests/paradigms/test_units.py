@@ -7,7 +7,13 @@ from sklearn.datasets import load_iris
 from sklearn.linear_model import LogisticRegression
 
 import hwsim
-from hwsim.paradigms import LVQ1, BackpropagationClassifier, BackpropagationRegressor, Perceptron
+from hwsim.paradigms import (
+    LVQ1,
+    BackpropagationClassifier,
+    BackpropagationRegressor,
+    FIRNetwork,
+    Perceptron,
+)
 
 X, Y = load_iris(return_X_y=True)
 MICRO = 2.0**-20  # a power of two, so that the rounding is the same
@@ -38,3 +44,9 @@ def test_large_weights_do_not_make_an_imported_networks_classes_tie():
 @pytest.mark.parametrize("scale", [1e-6, 1e-2])
 def test_backpropagation_learns_from_faint_features(paradigm, scale):
     assert paradigm(epochs=40).fit(scale * X, Y).score(scale * X, Y) > 0.9
+
+
+def test_a_constant_channel_is_not_blown_up_by_its_rounding_error():
+    frames = np.column_stack([np.full(len(X), 0.1), X[:, 0]])
+    network = FIRNetwork(hidden=3, taps=2, epochs=2).fit(frames, X[:, 1])
+    np.testing.assert_allclose(network.predict(np.float32(frames)), network.predict(frames), 1e-5)

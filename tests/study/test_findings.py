@@ -16,8 +16,9 @@ def test_updates_that_a_pulse_train_cut_short_are_reported(run):
         preset = "pulsed"
         pulses.rule = "mixed-precision"
     """)
-    (note,) = results.findings.cautions
-    assert note.startswith("On trains, over a tenth of an array's updates were cut short")
+    cut, once = results.findings.cautions
+    assert cut.startswith("On trains, over a tenth of an array's updates were cut short")
+    assert once.startswith("Each network was trained once")
 
 
 def test_a_design_that_beats_float_is_put_down_to_the_network(run):
@@ -42,3 +43,32 @@ def test_a_lead_below_the_rounding_of_float32_names_no_winner(run):
     """)
     assert 0 < results.summary["mean"].max() - results.summary["mean"].min() < 1e-9
     assert "no design is clearly the best" in results.findings.answer[0]
+
+
+def test_running_out_of_categories_is_named_as_the_cause(run):
+    results = run('chips = 2\n[model]\nparadigm = "art1"\ncategories = 5')
+    assert "because it runs out of categories" in results.findings.cautions[0]
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("training", ["offline", "on-chip"])
+def test_a_rate_that_diverges_fails_its_chips_and_not_the_study(run, training):
+    results = run(f"""
+        chips = 2
+        [model]
+        paradigm = "adaline"
+        training = "{training}"
+        [hardware.plain]
+        preset = "float32"
+        model.learning_rate = 0.3
+        [hardware.memory]
+        preset = "pcm"
+        sweep = {{ "model.learning_rate" = [0.01, 5] }}
+    """)
+    assert not results.failures
+    assert results.summary["failed_chips"].tolist() == [2, 0, 2]
+
+
+def test_a_loss_given_in_per_cent_is_pointed_out(run):
+    results = run('chips = 2\ntarget = { max_loss = 2 }\n[hardware.plain]\npreset = "int8"')
+    assert "for two points, write 0.02" in results.findings.cautions[-1]
