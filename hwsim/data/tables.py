@@ -9,8 +9,9 @@ import csv
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
+from copy import copy
 from functools import cached_property
-from itertools import chain, islice
+from itertools import chain, compress, islice
 from os import PathLike
 from pathlib import Path
 from typing import Any, TextIO
@@ -135,6 +136,12 @@ class Table:
         index = self.index(column)
         name = repr(self.columns[index]) if self.columns[index] else index + 1
         return InputError(f"{self.path}: line {self.lines[row]}, column {name}: {problem}")
+
+    def only(self, kept: NDArray[np.bool_]) -> "Table":
+        """The rows for which `kept` is true."""
+        part = copy(self)
+        part.lines, part._rows = list(compress(self.lines, kept)), list(compress(self._rows, kept))
+        return part
 
     def text(self, column: Column, allow_empty: bool = False) -> NDArray[Any]:
         """One column as an array of `str` objects, without padding."""

@@ -9,7 +9,7 @@ import hwsim
 from hwsim import plugins
 from hwsim.cli import main
 from hwsim.faults import census
-from hwsim.paradigms import BackpropagationClassifier, BackpropagationRegressor
+from hwsim.paradigms import ART1, BackpropagationClassifier, BackpropagationRegressor
 from hwsim.study import evaluation, faults, statistics
 from hwsim.study.faults import sampling
 from hwsim.study.faults.restart import Restart
@@ -149,6 +149,17 @@ def test_numbers_are_masked_within_the_tolerance():
     )
     assert loose.criticality("bit")["critical"].tolist() == [0, 1]
     assert strict.criticality("bit")["critical"].tolist() == [1, 1]
+
+
+def test_a_cluster_that_an_infinite_sum_loses_is_told_from_one_that_no_longer_matches():
+    rows = np.eye(3)
+    network = ART1(categories=3).fit(rows)
+    log = faults.inject(network, "float32", "flipped", rows, bits=[30], engine="numpy").log
+    (weights,) = network.weights().values()
+    ones = weights[log["row"], log["column"]] == 1  # which the flip makes infinite
+    assert ones.sum() == 3
+    assert ((log["outcome"] == "non-finite") == ones).all()
+    assert set(faults.inject(network, "float32", "dead_neuron", rows).log["outcome"]) == {"wrong"}
 
 
 def test_the_outputs_of_an_imported_regression_are_not_judged_as_classes():

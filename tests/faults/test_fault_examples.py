@@ -14,11 +14,13 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
     [
         ("graceful_degradation", "linear associator  with 30% dead neurons: 100%"),
         ("which_bits_matter", "A flip of bit 30 costs"),
+        ("repair_yield", "SEC-DED                1.00"),
     ],
 )
 def test_the_example_draws_its_plot(name, says, tmp_path, monkeypatch, capsys):
     plt.switch_backend("agg")
-    monkeypatch.setattr(sys, "argv", [name, str(tmp_path / "plot.svg")])
+    chips = ["4"] if name == "repair_yield" else []
+    monkeypatch.setattr(sys, "argv", [name, str(tmp_path / "plot.svg"), *chips])
     runpy.run_path(str(EXAMPLES / f"{name}.py"))
     plt.close("all")
     assert says in capsys.readouterr().out

@@ -40,6 +40,17 @@ def test_a_line_needs_only_its_own_column(tmp_path):
     assert struck(tmp_path, "column\n2\n", "dead_column", 1) == [[0, 0, 0, 2]]
 
 
+def test_a_row_leaves_empty_the_places_that_its_fault_lacks(tmp_path):
+    text = "fault,plane,row,column,bit\nstuck_high,1,3,2,\ndead_neuron,,,1,\n"
+    assert struck(tmp_path, text, chips=1) == [[0, 1, 3, 2]]
+    assert struck(tmp_path, text, "dead_neuron", 1) == [[0, 1]]
+
+
+def test_a_sound_die_takes_its_turn(tmp_path):
+    text = "die,fault,plane,row,column\nA,none,,,\nB,stuck_high,0,1,2\nC,None,,,\n"
+    assert struck(tmp_path, text, chips=6) == [[1, 0, 1, 2], [4, 0, 1, 2]]
+
+
 def test_the_second_array_of_tiki_taka_is_copy_one(tmp_path):
     text = "copy,plane,row,column\n1,0,2,1\n"
     assert struck(tmp_path, text, chips=1, pulses={"rule": "tiki-taka"}) == [[0, 1, 0, 2, 1]]
@@ -51,6 +62,10 @@ def test_the_second_array_of_tiki_taka_is_copy_one(tmp_path):
         ("plane,row,column\n0,4,0\n", "line 2, column 'row': 4 is outside 'first'"),
         ("plane,row,column\n0,1.5,0\n", "line 2, column 'row': expected a whole number"),
         ("plane,row,column\n0,-1,0\n", "whole number from 0"),
+        (
+            "fault,plane,row,column\nnone,,,\nstuck_high,0,,1\n",
+            "line 3, column 'row': the cell is empty",
+        ),
         ("row,column\n1,1\n", "needs a column 'plane'"),
         ("plane,row,column,bit\n0,1,1,3\n", "column 'bit'"),
         ("fault,plane,row,column\nstuck_hi,0,1,1\n", "Did you mean 'stuck_high'"),

@@ -6,13 +6,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hwsim.arrays import Floats, Ints
+from hwsim.arrays import Bools, Floats, Ints
 from hwsim.faults import Sites
+from hwsim.network.estimators import Clusterer
 from hwsim.study.faults.restart import Restart
 from hwsim.study.faults.upstream import Upstream
 from hwsim.study.threads import one_thread
-from hwsim.substrate import Hardware
+from hwsim.substrate import Core, Hardware
 from hwsim.substrate.faults import Injection
+from hwsim.substrate.wrapper import Wrapper
 
 OUTCOMES = ("masked", "wrong", "non-finite")
 MASKED, WRONG, NON_FINITE = range(3)
@@ -33,6 +35,27 @@ class Outcomes(NamedTuple):
     @classmethod
     def join(cls, parts: list["Outcomes"]) -> "Outcomes":
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+class _Watch(Wrapper):
+    """Notes the chips on which a sum was not finite."""
+
+    def __init__(self, inner: Core) -> None:
+        super().__init__(inner)
+        self.spoilt = np.zeros(len(self.slot.chips), bool)
+
+    def forward(self, x: Floats, where: Bools | None = None, delays: int = 1) -> Floats:
+        y = self.inner.forward(x, where, delays)
+        self.spoilt |= ~np.isfinite(y).all(axis=(1, 2))
+        return y
+
+
+def _watch(network: Any) -> list[list[_Watch]]:
+    """For each block of chips, a watch on each of its arrays."""
+    blocks = network._blocks or [network]
+    for block in blocks:
+        block.cores_ = {name: _Watch(core) for name, core in block.cores_.items()}
+    return [list(block.cores_.values()) for block in blocks]
 
 
 class Injector:
@@ -112,6 +135,7 @@ class Injector:
             return found
 
         network._answer = overheard
+        watches = _watch(network) if isinstance(network, Clusterer) else []
         values = self._measure(network)
         differs, broken = [], ~np.isfinite(values) & np.isfinite(values[0])
         for one in answers or [values]:
@@ -123,6 +147,9 @@ class Injector:
                 same |= (np.abs(cases - cases[:1]) <= self._tolerance * size) | (lost & lost[:1])
             elif hasattr(network, "choices") and cases.dtype.kind == "i":
                 lost = cases < 0
+            elif watches:  # a row also has no cluster if it matches none, which is an answer
+                spoilt = [np.any([one.spoilt for one in block], axis=0) for block in watches]
+                lost = (cases < 0) & np.concatenate(spoilt)[:, None, None]
             differs.append(~same.all(axis=2))
             broken |= (lost & ~lost[:1]).any(axis=(1, 2))
         changed = np.concatenate(differs, axis=1).mean(axis=1)

@@ -30,6 +30,7 @@ AXES = {
 }
 """What the axes of each site are called, in maps and in logs."""
 
+_EMPTY = -1
 _PLACES = ("copy", *dict.fromkeys(axis for axes in AXES.values() for axis in axes))
 
 
@@ -54,7 +55,10 @@ def _read(path: Path, changed_ns: int, size: int) -> "DefectMap":
 
 
 class DefectMap:
-    """Places count from 0. The columns `layer`, `fault` and `die` are optional."""
+    """Places count from 0. The columns `layer`, `fault` and `die` are optional.
+
+    A row may leave empty the places that its fault lacks. A sound die has the fault "none".
+    """
 
     def __init__(self, path: Path) -> None:
         from hwsim.data.tables import read_table
@@ -68,17 +72,19 @@ class DefectMap:
                 refusals.append(error)
         else:
             raise refusals[0]
+        die = next((key for key in ("die", "chip") if key in table), None)
+        dies = [name.casefold() for name in table.text(die)] if die else [""] * len(table)
+        numbers = {name: number for number, name in enumerate(dict.fromkeys(dies))}
+        faults = table.text("fault") if "fault" in table else [""] * len(table)
+        faulty = np.array([name.lower() != "none" for name in faults])
+        self._dies, self._die = len(numbers), np.array([numbers[name] for name in dies])[faulty]
+        self._table = table = table.only(faulty)
         self._places = {axis: self._whole(axis) for axis in _PLACES if axis in table}
-        self._text = {key: table.text(key) for key in ("layer", "fault", "die") if key in table}
+        self._text = {key: table.text(key) for key in ("layer", "fault") if key in table}
         if "fault" in self._text:
             spelt = [name.lower().replace(" ", "_") for name in self._text["fault"]]
             self._text["fault"] = np.array(spelt, object)
-        if "chip" in table and "die" not in table:
-            self._text["die"] = table.text("chip")
         self.layer_names = list(dict.fromkeys(self._text.get("layer", ())))
-        dies = [die.casefold() for die in self._text.get("die", [""] * len(table))]
-        numbers = {die: number for number, die in enumerate(dict.fromkeys(dies))}
-        self._dies, self._die = len(numbers), np.array([numbers[die] for die in dies])
 
     def check(self, name: str, sites: Mapping[str, str]) -> None:
         """Refuse a map that names faults which the hardware lacks, or none of this one."""
@@ -117,12 +123,15 @@ class DefectMap:
         if axis not in self._places:
             return 0
         places: Ints = self._places[axis][rows]
+        if (empty := places == _EMPTY).any() and size > 1 and axis != "copy":
+            problem = f"the cell is empty, and in {array!r} this runs from 0 to {size - 1}"
+            raise self._table.error(int(rows[empty][0]), axis, problem)
         if (beyond := places >= size).any():
             problem = (
                 f"{places[beyond][0]} is outside {array!r}, where it runs from 0 to {size - 1}"
             )
             raise self._table.error(int(rows[beyond][0]), axis, problem)
-        return places
+        return np.maximum(places, 0)
 
     def _among(self, column: str, names: set[str]) -> Bools:
         if column not in self._text:
@@ -130,7 +139,10 @@ class DefectMap:
         return np.array([cell in names for cell in self._text[column]], bool)
 
     def _whole(self, axis: str) -> Ints:
-        values = self._table.numbers(axis)
+        filled = self._table.text(axis, allow_empty=True) != ""
+        table, places = self._table.only(filled), np.full(len(filled), _EMPTY)
+        values = table.numbers(axis)
         if (wrong := (values < 0) | (values % 1 != 0) | (values >= 2**53)).any():
-            raise self._table.error(int(wrong.argmax()), axis, "expected a whole number from 0 up")
-        return values.astype(np.int64)
+            raise table.error(int(wrong.argmax()), axis, "expected a whole number from 0 up")
+        places[filled] = values
+        return places
