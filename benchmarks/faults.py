@@ -19,7 +19,7 @@ from hwsim.study.faults import inject
 
 
 def best(work, repeats=3):
-    """The least processor time. Everything runs on one thread."""
+    """The least processor time, summed over threads. Only OpenCL uses more than one."""
     times = []
     for _ in range(repeats):
         start = time.process_time()
@@ -103,21 +103,32 @@ def reads():
     rng = np.random.default_rng(0)
     weights, x = rng.normal(size=(512, 512)), rng.normal(size=(256, 512)).astype(np.float32)
     cells = {"stuck_low": 0.01, "stuck_high": 0.01, "cut_connection": 0.01}
-    for preset, faults in {
-        "float32": {"flipped": {"rate": 0.01, "bits": "mantissa"}, "cut_connection": 0.01},
-        "int8": {**cells, "flipped": 0.01},
-        "pcm": {**cells, "open_cell": 0.01, "dead_row": 0.01, "dead_column": 0.01},
-        "free-space": {**cells, "dead_source": 0.01, "dead_detector": 0.01},
-    }.items():
-        arrays = [
-            hwsim.hardware(preset, faults=f).build(engine="numpy").array(weights)
-            for f in ({}, faults)
-        ]
-        for array in arrays:
-            array.calibrate(x)
-        times = [[best(lambda a=a: a.forward(x), 5)[0] for a in arrays] for _ in range(8)]
-        sound, faulty = np.min(times, axis=0)
-        print(f"{preset}: {1e3 * sound:.2f} ms without faults, {1e3 * faulty:.2f} ms with them")
+    neurons = {"dead_neuron": 0.01, "saturated_neuron": 0.01}
+    for preset, where, faults in [
+        ("float32", "weights", {"flipped": {"rate": 0.01, "bits": "mantissa"}}),
+        ("int8", "weights", {**cells, "flipped": 0.01}),
+        (
+            "pcm",
+            "cells, lines",
+            {**cells, "open_cell": 0.01, "dead_row": 0.01, "dead_column": 0.01},
+        ),
+        ("free-space", "pixels, ports", {**cells, "dead_source": 0.01, "dead_detector": 0.01}),
+        ("int8", "neurons", neurons),
+        ("int8", "registers", {"input_stuck_low": 0.01, "output_stuck_low": 0.01}),
+        ("pcm", "neurons", neurons),
+        ("pcm", "converters", {"dac_stuck_low": 0.01, "adc_stuck_low": 0.01}),
+    ]:
+        for engine in ("numpy", "opencl"):
+            designs = (hwsim.hardware(preset, faults=f) for f in ({}, faults))
+            arrays = [design.build(engine=engine).array(weights) for design in designs]
+            for array in arrays:
+                array.calibrate(x)
+            times = [[best(lambda a=a: a.forward(x), 5)[0] for a in arrays] for _ in range(8)]
+            sound, faulty = np.min(times, axis=0)
+            print(
+                f"{preset} on {engine}: {1e3 * sound:.2f} ms, and {faulty / sound:.2f} times that "
+                f"with faulty {where}"
+            )
 
 
 if __name__ == "__main__":

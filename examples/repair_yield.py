@@ -87,7 +87,8 @@ for panels, (title, case) in zip(rows, PANELS.items(), strict=True):
     ):
         panel.set_xlabel(f"{what}, over that with no repair")
         panel.set_xscale("log")
-        panel.xaxis.set_major_locator(LogLocator(subs=(1,) if panel is panels[2] else (1, 2, 5)))
+        ticks = (1,) if panel is panels[2] else (1, 2, 3, 5)
+        panel.xaxis.set_major_locator(LogLocator(subs=ticks))
         panel.xaxis.set_major_formatter("{x:g}")
         panel.xaxis.set_minor_formatter(NullFormatter())
         panel.grid(alpha=0.3)

@@ -42,7 +42,7 @@ def _against_rate(results: FaultResults) -> Section:
     figures = [("mean", f"Mean {metric.label}, with its 95% interval", metric.label, None)]
     if table["yield"].notna().any():
         notes.append(
-            f"A chip passes with {requirement(results.points)}. Each bound on a yield is exact and "
+            f"The target is {requirement(results.points)}. Each bound on a yield is exact and "
             "holds with 95% confidence. A rate is tolerated if the lower bound reaches the "
             "required yield at that rate and at every lower one."
         )
