@@ -87,8 +87,11 @@ def _scaling(scalers: list[Any], features: int) -> tuple[Floats, Floats]:
                 f"{scaler!r} is not a plain scaler. Import the last step of the pipeline alone, "
                 "and give it transformed data"
             )
-        zero, one = np.asarray(scaler.transform(np.outer([0.0, 1.0], np.ones(features))))
-        gain, offset = gain * (one - zero), offset * (one - zero) + zero
+        # The difference of two transformed values would lose the gain of a large feature.
+        scale = 1.0 if scaler.scale_ is None else np.asarray(scaler.scale_, np.float64)
+        own = scale if isinstance(scaler, MinMaxScaler) else 1 / scale
+        zero = np.asarray(scaler.transform(np.zeros((1, features))))[0]
+        gain, offset = gain * own, offset * own + zero
     return gain, offset
 
 

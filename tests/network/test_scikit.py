@@ -79,3 +79,12 @@ def test_columns_in_another_order_are_refused():
 def test_what_cannot_be_reproduced_is_refused(make, message):
     with pytest.raises(hwsim.InputError, match=message):
         hwsim.from_sklearn(make())
+
+
+@pytest.mark.parametrize("unit", [1e-9, 1e9, 1e18])
+def test_features_in_any_unit_pass_through_a_scaler_unharmed(unit):
+    X = np.random.default_rng(0).normal(3, 1, (40, 3))
+    pipeline = make_pipeline(preprocessing.StandardScaler(), linear_model.Ridge())
+    pipeline.fit(unit * X, X @ [1, -1, 2])
+    found = hwsim.from_sklearn(pipeline).predict(unit * X)
+    np.testing.assert_allclose(found, pipeline.predict(unit * X), rtol=1e-12)
