@@ -5,7 +5,6 @@
 // left. A core that is slowed by other work then simply takes fewer.
 
 #define SPACE global
-#define PITCH 1
 #define EACH_JOB(job, jobs, tickets) for (long job; (job = atomic_inc(tickets)) < (jobs);)
 
 // The last work item to finish clears both counters, ready for the next launch.

@@ -1,4 +1,3 @@
 // On an FPGA the workspace holds one vector, in on-chip memory.
 
 #define SPACE local
-#define PITCH 1

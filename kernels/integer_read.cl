@@ -1,4 +1,4 @@
-// A whole fixed-point read on a CPU, from values to values. It follows integer_mac.cl.
+// A whole fixed-point read on a CPU, from values to values. It follows integer_cast.cl.
 //
 // x is (chips or 1, time, inputs) of type GIVEN, and y is (chips, time, columns). One work item runs
 // on each core and takes numbered jobs: `run` vectors by `part` columns of one chip. It casts the
@@ -7,18 +7,8 @@
 // Its counts, of 64 bits, are the clipped inputs, the sums that overflowed, the clipped outputs and
 // the values that are too large to round here. The number of the next job follows the last chip's.
 
-#pragma OPENCL EXTENSION cl_khr_fp64 : enable
-
 // Eight doubles are one register or two on any CPU that is worth tuning for.
-#define DOUBLES 8
-#define SET(condition) ((condition) ? (double8)1 : (double8)0)
-
-enum { AP_TRN, AP_RND, AP_RND_MIN_INF, AP_TRN_ZERO, AP_RND_ZERO, AP_RND_INF, AP_RND_CONV };
-enum { AP_SAT, AP_SAT_SYM, AP_WRAP, AP_SAT_ZERO };
-
-typedef struct {
-    long rounding, overflow, low, high;
-} Word;
+#define AT_ONCE 8
 
 typedef struct {
     long chips, time, columns, run, part, x_chip, settings_chip;
@@ -27,59 +17,21 @@ typedef struct {
     Word input, output;
 } Read;
 
-typedef struct {
-    double8 clipped, hard;
-} Counts;
-
-// To the nearest, ties to even, for |x| below 2^51.
-INLINE double8 whole_of(double8 x) { return (x + 0x1.8p52) - 0x1.8p52; }
-
-INLINE double8 cast(double8 value, double gain, const Word *to, Counts *counts)
-{
-    const double8 x = value * gain, near = whole_of(x), rest = x - near;
-    double8 whole = near;
-    if (to->rounding == AP_TRN) {  // a negative value may have underflowed to zero
-        whole -= SET(rest < 0 || (x == 0 && value < 0));
-    } else if (to->rounding == AP_RND) {
-        whole += SET(rest == 0.5);
-    } else if (to->rounding == AP_RND_MIN_INF) {
-        whole -= SET(rest == -0.5);
-    } else if (to->rounding != AP_RND_CONV) {
-        const double8 away = x < 0 ? (double8)-1 : (double8)1, beyond = rest * away;
-        if (to->rounding == AP_RND_INF)
-            whole += away * SET(beyond == 0.5);
-        else
-            whole -= away * SET(to->rounding == AP_RND_ZERO ? beyond == -0.5 : beyond < 0);
-    }
-    const double low = to->low, high = to->high;
-    double8 inside = whole > low ? whole : (double8)low;  // this takes NaN to a harmless code
-    inside = inside < high ? inside : (double8)high;
-    counts->clipped += SET(inside != whole);
-    counts->hard = x * x < 0x1p102 ? counts->hard : (double8)1;
-    if (to->overflow == AP_SAT_ZERO)
-        return inside == whole ? whole : (double8)0;
-    if (to->overflow != AP_WRAP)
-        return inside;
-    const double span = high - low + 1;
-    const double8 turns = (whole - low) * (1 / span), nearest_turn = whole_of(turns);
-    return whole - span * (nearest_turn - SET(nearest_turn > turns));
-}
-
 // to[i] = cast(from[i] * gain) * step, for i below n.
 #define CAST_ALL(name, FROM, TO)                                                                   \
     INLINE void name(global const FROM *from, long n, double gain, const Word *how, double step,   \
                      global TO *to, Counts *counts)                                                \
     {                                                                                              \
         long at = 0;                                                                               \
-        for (; at + DOUBLES <= n; at += DOUBLES) {                                                 \
+        for (; at + AT_ONCE <= n; at += AT_ONCE) {                                                 \
             const double8 codes = cast(convert_double8(vload8(0, from + at)), gain, how, counts);  \
             vstore8(PASTE(convert_, PASTE(TO, 8))(codes * step), 0, to + at);                      \
         }                                                                                          \
         if (at < n) {                                                                              \
-            double rest[DOUBLES];                                                                  \
-            UNROLLED(i, DOUBLES) rest[i] = at + i < n ? from[at + i] : 0;                          \
+            double rest[AT_ONCE];                                                                  \
+            UNROLLED(i, AT_ONCE) rest[i] = at + i < n ? from[at + i] : 0;                          \
             vstore8(cast(vload8(0, rest), gain, how, counts) * step, 0, rest);                     \
-            UNROLLED(i, DOUBLES) if (at + i < n) to[at + i] = rest[i];                             \
+            UNROLLED(i, AT_ONCE) if (at + i < n) to[at + i] = rest[i];                             \
         }                                                                                          \
     }
 
@@ -90,9 +42,9 @@ INLINE long total(double8 n) { return n.s0 + n.s1 + n.s2 + n.s3 + n.s4 + n.s5 + 
 
 INLINE double peak_of(global const GIVEN *x, long n)
 {
-    double8 peaks = 0x1p-500;  // which stands in for the peak of a vector of zeros
+    double8 peaks = LEAST_PEAK;
     long at = 0;
-    for (; at + DOUBLES <= n; at += DOUBLES) {
+    for (; at + AT_ONCE <= n; at += AT_ONCE) {
         const double8 sizes = fabs(convert_double8(vload8(0, x + at)));
         peaks = sizes > peaks ? sizes : peaks;
     }
@@ -139,8 +91,7 @@ kernel ONE_TILE void read(const Job job, const Read r, global const word *weight
                 codes[at] = 0;
             if (r.by_vector) {
                 const double peak = peak_of(given - known, known + fresh);
-                const double gain = as_double(as_long(r.input.high / peak) & r.gain_mask);
-                in.hard += peak >= 0x1p500 ? 1.0 : 0.0;
+                const double gain = gain_for(peak, &r.input, r.gain_mask, &in);
                 cast_inputs(given - known, known + fresh, gain, &r.input, 1, oldest, &in);
                 gains[t] = gain;
             } else {

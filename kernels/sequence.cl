@@ -12,7 +12,7 @@ INLINE void read_run(const Plan *p, const Call *call, long chip, long vector, in
     const int width = p->adc_follows || p->retries ? p->width : p->columns;
 #define EACH_GROUP _Pragma("unroll 1") for (int g = 0; g < groups; g++)
 #define EACH_TILE for (int j = begin; j < end; j += width)
-#define GROUP vectors_at(call, chip, vector + g * LANES, slots + g * p->slots, 1, table, ledger)
+#define GROUP vectors_at(call, chip, vector + g * LANES, slots + g * p->slots, table, ledger)
 
     for (Step s = {0, 0, 0}; s.block < p->blocks; s.block++) {
         const int top = s.block * p->block, rows = height(p, s.block);

@@ -1,7 +1,6 @@
 // What sequence.cl needs to read one column, from states that lie in the workspace.
 
 #define SPACE global
-#define PITCH 1
 
 INLINE void load(const Plan *p, const Call *call, global const real *x, long vector, int top,
                  int rows, global realv *into)

@@ -1,9 +1,20 @@
 // The stages of a tile read, as defined by engines/read.py. Every kernel family calls these.
 //
-// A stage works on one vector in each lane. Their workspace is a list of slots, PITCH apart in the
-// address space SPACE, with one slot for each row or column of each part that `Plan` names.
+// A stage works on one vector in each lane. Their workspace is a list of slots in the address
+// space SPACE, with one slot for each row or column of each part that `Plan` names.
 // Between `drive_rows` and `add_noise`, the family multiplies drive by matrix into value, squares
 // by the cells' variance into variance, and drive by power into both.
+
+// On a GPU a team of work items shares each vector: see gpu_slots.cl. Elsewhere a team is one item.
+#ifndef TEAM
+#define TEAM
+#define OWN(index, begin, end) for (int index = begin; index < end; index++)
+#define OWN_PAIRS(index, begin, end) for (int index = begin; index < end; index += 2)
+#define LEADS true
+#define TEAM_WAITS
+#define TEAM_SUM(value, wanted) (value)
+#define TEAM_PEAK(value, wanted) (value)
+#endif
 
 enum { ONE, SIGNS, BITS };
 enum { NO_LIGHT, COUNTING, HOMODYNE };
@@ -19,24 +30,24 @@ enum { CLIPPED_INPUTS, CLIPPED_OUTPUTS, DRIVES, CONVERSIONS, COUNTS, LEDGER = 2 
 
 typedef struct {
     SPACE realv *slots;
-    size_t pitch;
     global const real *table;
     uint2 key;
     ulong first;  // the number of the vector in lane 0
     int live;     // how many lanes hold a vector
+    TEAM
 } Vectors;
 
 typedef struct {
     int block, attempt, pass;
 } Step;
 
-#define SLOT(index) v.slots[(index) * PITCH]
+#define SLOT(index) v.slots[index]
 
 INLINE Vectors vectors_at(const Call *call, long chip, long vector, SPACE realv *slots,
-                          size_t pitch, global const real *table, global const uint *ledger)
+                          global const real *table, global const uint *ledger)
 {
     ledger += (call->first_chip + chip) * LEDGER;
-    const Vectors v = {slots, pitch, OF(*call, table, chip), (uint2)(ledger[0], ledger[1]),
+    const Vectors v = {slots, OF(*call, table, chip), (uint2)(ledger[0], ledger[1]),
                        upsample(ledger[3], ledger[2]) + call->first_vector + vector,
                        (int)min(call->vectors - vector, (long)LANES)};
     return v;
@@ -79,13 +90,16 @@ INLINE void scale_inputs(const Plan *p, Vectors v, int block, ulong *counts)
     const int rows = height(p, block);
     const real range = p->input_range == ABSENT ? INFINITY : v.table[p->input_range];
     realv peak = 0, poison = 0, beyond = 0;
-    for (int r = 0; r < rows; r++) {
+    OWN(r, 0, rows) {
         const realv size = fabs(SLOT(p->x + r));
         peak = larger(size, peak);
         poison += size * 0;
         beyond += FLAG(size > range * CLIP_MARGIN);
     }
-    SLOT(SCALE) = (p->input_range != ABSENT ? (realv)range : peak) + poison;
+    peak = TEAM_PEAK(peak + poison, LEADS);
+    if (LEADS)
+        SLOT(SCALE) = p->input_range != ABSENT ? range + peak * 0 : peak;
+    TEAM_WAITS;
     if (p->dac_clips && ANY(beyond > 0))
         counts[CLIPPED_INPUTS] += lane_sum(beyond * live(v));
 }
@@ -96,10 +110,10 @@ INLINE void distort(const Plan *p, Vectors v, Step s)
     const int rows = height(p, s.block), top = s.block * p->block;
     const real saturation = v.table[SATURATION], noise = v.table[INPUT_NOISE];
     if (saturation > 0)
-        for (int r = 0; r < rows; r++)
+        OWN(r, 0, rows)
             SLOT(p->drive + r) = saturation * tanh(SLOT(p->drive + r) / saturation);
     if (noise > 0)
-        for (int even = -(top & 1); even < rows; even += 2) {
+        OWN_PAIRS(even, -(top & 1), rows) {
             floatv z[2];
             const int pair = (top + even) >> 1;
             box_muller(words_for(v, s, INPUT_LANE, p->pass_count, s.pass, p->rows, pair), z);
@@ -109,7 +123,7 @@ INLINE void distort(const Plan *p, Vectors v, Step s)
                 SLOT(p->drive + even + 1) *= 1 + noise * to_realv(z[1]);
         }
     if (p->squares != ABSENT)
-        for (int r = 0; r < rows; r++)
+        OWN(r, 0, rows)
             SLOT(p->squares + r) = SLOT(p->drive + r) * SLOT(p->drive + r);
 }
 
@@ -135,17 +149,20 @@ INLINE bool drive_rows(const Plan *p, Vectors v, Step s, ulong *counts)
     const int rows = height(p, s.block);
     const real levels = v.table[DAC_LEVELS];
     const realv scale = SLOT(SCALE) == 0 ? (realv)1 : SLOT(SCALE) * (real)(1 << s.attempt);
-    for (int r = 0; r < rows; r++) {
+    OWN(r, 0, rows) {
         const realv x = SLOT(p->x + r) / scale;
         SLOT(p->drive + r) = quantise(p->dac_clips ? clip(x) : x, levels);
     }
-    if (p->light != NO_LIGHT && s.pass == 0)
+    TEAM_WAITS;
+    if (p->light != NO_LIGHT && s.pass == 0 && LEADS)
         SLOT(PHOTONS) = exposure(p, v, s.block);
+    TEAM_WAITS;
 
     realv sum = 0, taken = live(v);
-    if (p->passes != ONE || p->offset != ABSENT) {
+    const bool sums = p->passes != ONE || p->offset != ABSENT;
+    if (sums) {
         const real place = 1 / (real)(1 << s.pass);
-        for (int r = 0; r < rows; r++) {
+        OWN(r, 0, rows) {
             realv drive = SLOT(p->drive + r);
             if (p->passes == SIGNS) {
                 drive = larger(s.pass ? -drive : drive, 0);
@@ -156,13 +173,14 @@ INLINE bool drive_rows(const Plan *p, Vectors v, Step s, ulong *counts)
             SLOT(p->drive + r) = drive;
             sum += drive;
         }
-        if (p->passes == BITS || s.pass > 0)
-            taken *= FLAG(sum > 0);
     }
-    SLOT(DRIVE_SUM) = sum;
-    SLOT(TAKEN) = taken;
+    sum = TEAM_SUM(sum, sums && LEADS);
+    if (p->passes == BITS || s.pass > 0)
+        taken *= FLAG(sum > 0);
+    if (LEADS)
+        SLOT(DRIVE_SUM) = sum, SLOT(TAKEN) = taken;
     const ulong takers = lane_sum(taken);
-    if (s.attempt == 0) {
+    if (s.attempt == 0 && LEADS) {
         counts[DRIVES] += takers * rows * ((p->columns + p->width - 1) / p->width);
         counts[CONVERSIONS] += takers * p->columns;
     }
@@ -174,7 +192,7 @@ INLINE bool drive_rows(const Plan *p, Vectors v, Step s, ulong *counts)
 INLINE void count_photons(const Plan *p, Vectors v, Step s, int begin, int end)
 {
     const realv photons = SLOT(PHOTONS);
-    for (int j = begin; j < end; j += 2) {
+    OWN_PAIRS(j, begin, end) {
         const int next = min(j + 1, end - 1);
         const realv value[2] = {SLOT(p->value + j), SLOT(p->value + next)};
         const realv both[2] = {SLOT(p->both + j), SLOT(p->both + next)};
@@ -210,9 +228,9 @@ INLINE void add_noise(const Plan *p, Vectors v, Step s, int begin, int end)
         return;
     const realv alike = sqrt(common);
     if (p->variance != ABSENT)
-        for (int j = begin; j < end; j++)
+        OWN(j, begin, end)
             SLOT(p->variance + j) = sqrt(common + SLOT(p->variance + j));
-    for (int j = begin; j < end; j += 2) {
+    OWN_PAIRS(j, begin, end) {
         floatv z[2];
         box_muller(column_words(p, v, s, OUTPUT_LANE, j), z);
 #pragma unroll
@@ -238,17 +256,18 @@ INLINE void convert(const Plan *p, Vectors v, Step s, int begin, int end, ulong 
     const realv scale = SLOT(SCALE) * (real)(1 << s.attempt) * weight * taken;
 
     if (p->zero != ABSENT)
-        for (int j = begin; j < end; j++)
+        OWN(j, begin, end)
             SLOT(p->value + j) += own[p->zero + j];
     realv peak = TINY, over = 0;
     if (p->adc_follows)
-        for (int j = begin; j < end; j++)
+        OWN(j, begin, end)
             peak = larger(fabs(SLOT(p->value + j)), peak);
+    peak = TEAM_PEAK(peak, p->adc_follows);
 
     const int into = p->retries ? p->fresh : p->total;
     const bool empty = s.pass == 0 && (p->retries || s.block == 0);
     const bool biased = s.pass == 0 && s.block == 0 && p->bias != ABSENT;
-    for (int j = begin; j < end; j++) {
+    OWN(j, begin, end) {
         realv value = SLOT(p->value + j);
         if (p->adc_follows || p->adc_range != ABSENT) {
             const realv span = p->adc_follows ? peak : (realv)own[p->adc_range + j];
@@ -265,13 +284,14 @@ INLINE void convert(const Plan *p, Vectors v, Step s, int begin, int end, ulong 
         SLOT(into + j) = empty ? value : SLOT(into + j) + value;
     }
 
-    if (p->retries) {
+    over = TEAM_SUM(over, p->retries && LEADS);
+    if (p->retries && LEADS) {
         const int tile = begin / p->width;
         SLOT(p->over + tile) = (s.pass ? SLOT(p->over + tile) : (realv)0) + over * taken;
         const ulong again = s.attempt ? lane_sum(taken * SLOT(p->pending + tile)) : 0;
         counts[DRIVES] += again * height(p, s.block);
         counts[CONVERSIONS] += again * (end - begin);
-    } else if (ANY(over > 0)) {
+    } else if (!p->retries && ANY(over > 0)) {
         counts[CLIPPED_OUTPUTS] += lane_sum(over * taken);
     }
 }
@@ -284,10 +304,13 @@ INLINE bool accept(const Plan *p, Vectors v, Step s, int begin, int end, ulong *
     const realv over = SLOT(p->over + tile);
     const realv kept = s.attempt == p->retries ? active : active * FLAG(over == 0);
     const bool empty = s.block == 0 && s.attempt == 0;
-    for (int j = begin; j < end; j++)
+    OWN(j, begin, end)
         SLOT(p->total + j) = (empty ? (realv)0 : SLOT(p->total + j))
                            + (kept > 0 ? SLOT(p->fresh + j) : (realv)0);
-    SLOT(p->pending + tile) = active - kept;
-    counts[CLIPPED_OUTPUTS] += lane_sum(over * kept);
-    return ANY(active > kept);
+    TEAM_WAITS;
+    if (LEADS) {
+        SLOT(p->pending + tile) = active - kept;
+        counts[CLIPPED_OUTPUTS] += lane_sum(over * kept);
+    }
+    return LEADS && ANY(active > kept);
 }

@@ -59,13 +59,16 @@ def fused(
 
     Returns `None` where no device should or can do it, as when `x` is not finite.
     """
-    launch = weights.resident.get("integer read")
+    own: Any = getattr(x, "runtime", None)  # of a signal on the user's queue
+    own = own if own and own.family == "gpu" and x.size else None
+    launch = weights.resident.get(key := ("integer read", own))
     if not (launch and launch.scaling is scaling and launch.shape == (x.shape, x.dtype, delays)):
         most = bound(mac, weights, scaling.start)
-        if (runtime := device(engine, weights, x, most)) is None:
+        if (runtime := own or device(engine, weights, x, most)) is None:
             return None
-        from hwsim.engines.opencl.integer_read import Launch
+        from hwsim.engines.opencl import gpu_integer, integer_read
 
-        launch = Launch(runtime, mac, output, weights, x, scaling, delays, most)
-        weights.resident["integer read"] = launch
-    return launch(x) if launch.possible else None
+        family = gpu_integer if runtime.family == "gpu" else integer_read
+        launch = family.Launch(runtime, mac, output, weights, x, scaling, delays, most)
+        weights.resident[key] = launch
+    return launch(x if own or launch.runtime.cpu else np.asarray(x)) if launch.possible else None

@@ -3,6 +3,7 @@
 from types import SimpleNamespace
 
 import numpy as np
+import pyopencl as cl
 import pytest
 
 import hwsim
@@ -97,22 +98,22 @@ def test_work_beyond_a_limit_is_refused_or_else_given_to_numpy(limit, message, p
 def test_gpu_tilings_keep_within_the_work_group_and_local_memory(
     items, memory, pretend, monkeypatch
 ):
-    limits = {
-        "max_work_group_size": items,
-        "max_work_item_sizes": [items],
-        "local_mem_size": memory,
-    }
-    family = pretend("gpu").runtime(True).kernels
+    family = pretend("gpu", most_items=items).runtime(True).kernels
     with monkeypatch.context() as patch:
-        patch.setattr(family.runtime, "device", SimpleNamespace(**limits))
+        patch.setattr(family.runtime, "device", SimpleNamespace(local_mem_size=memory))
         variants = family.variants()
-    for side, each, depth in variants["large"]:
-        assert side**2 <= items
-        assert 2 * depth * (side * each + 1) * 8 <= memory
-    assert all(group <= items for group, _ in variants["filter"])
     monkeypatch.setattr(family, "chosen", {work: known[0] for work, known in variants.items()})
-    for name in ("float32 product, odd", "float32 filter, one line"):
+    used, enqueue, device = [], family.runtime.enqueue, family.runtime.device
+
+    def record(kernel, *args, local):
+        needs = kernel.get_work_group_info(cl.kernel_work_group_info.LOCAL_MEM_SIZE, device)
+        used.append((local[0], needs))
+        enqueue(kernel, *args, local=local)
+
+    monkeypatch.setattr(family.runtime, "enqueue", record)
+    for name in ("float64 product, odd", "float64 filter, one line"):
         CASES[name](Engine("opencl"))
+    assert (np.max(used, axis=0) <= (items, memory)).all()
 
 
 @pytest.mark.long

@@ -28,8 +28,9 @@ cases = conformance.cases()
 if runtime.family == "gpu":  # small work groups are far quicker to simulate
     for name in ("float32 product, alike", "float32 filter, bank"):
         cases[name](engine)
-    runtime.kernels.chosen = dict(small=(4, 4, 8), large=(4, 4, 8), filter=(16, 4))
-    runtime.group = 16
+    runtime.kernels.chosen = dict.fromkeys(("small", "narrow"), (4, 4, 4, 4, 4))
+    runtime.kernels.chosen |= dict(large=(4, 2, 8, 8, 4), filter=(16, 5))
+    runtime.group = 4
 for name, case in cases.items():
     if {wanted}:
         case(engine)

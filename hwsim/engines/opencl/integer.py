@@ -33,10 +33,12 @@ class Layout:
         self.lanes = max(runtime.vector_width * 4 // self.size, 1)
         # Transposing a signal to put instants in the lanes pays only where few would be live.
         self.along_time = 2 * columns <= self.lanes <= instants
+        # On a GPU, neighbouring work items take neighbouring columns of the weights as they lie.
+        self.by_rows = runtime.family == "gpu"
         # A tile has as many sums as the registers hold.
         if self.along_time:
             self.rows, self.vectors = 1, 8 if self.exact else 4
-        elif not self.exact:
+        elif not self.exact or self.by_rows:
             self.rows, self.vectors = 4, 1
         else:
             wide = (6, 4) if runtime.vector_width == 16 else (6, 2)
@@ -77,7 +79,9 @@ class Layout:
             values = weights.host.astype(self.type)
             if self.exact:
                 values *= 2.0 ** -(self.mac.drop + self.mac.product_drop)
-            laid = values.swapaxes(1, 2) if self.along_time else _panels(values, self.panel)
+            laid = values.swapaxes(1, 2) if self.along_time else values
+            if not (self.along_time or self.by_rows):
+                laid = _panels(values, self.panel)
             weights.resident[key] = self.runtime.upload(laid), per_chip(laid)
         held: tuple[Any, int] = weights.resident[key]
         return held
@@ -89,14 +93,19 @@ class Layout:
         return padded
 
     def job(
-        self, x: Ints, columns: int, delays: int, chip_steps: tuple[int, int, int], pitch: int
+        self,
+        shape: tuple[int, ...],
+        columns: int,
+        delays: int,
+        chip_steps: tuple[int, int, int],
+        pitch: int,
     ) -> bytes:
         """The kernels' `Job`.
 
         `chip_steps` are those of the signal, the weights and the start. `pitch` is the signal's
         step from one vector to the next or, with instants in the lanes, from one input to the next.
         """
-        (_, time, inputs), (signal, held, start) = x.shape, chip_steps
+        (_, time, inputs), (signal, held, start) = shape, chip_steps
         rows, history, panel = inputs * delays, delays - 1, self.panel
         strides: tuple[int, ...]
         if self.along_time:
@@ -105,7 +114,8 @@ class Layout:
         else:
             size = time, columns
             strides = (signal, pitch, -inputs, 1, history * inputs)
-            strides += (held, rows * panel, inputs * panel, panel, 0)
+            place, row = (1, columns) if self.by_rows else (rows * panel, panel)
+            strides += (held, place, inputs * row, row, 0)
         casts = (0,) * 21 if self.exact else _casts(self.mac)
         return struct.pack(
             "37q", *size, delays, inputs, start, not self.along_time, *strides, *casts
@@ -146,7 +156,7 @@ def accumulate(
     runtime.launch(
         layout.kernel(FILES, "multiply_accumulate"),
         (up(sums.shape[2] // layout.panel, group), sums.shape[1] // layout.rows, chips),
-        layout.job(x, columns, delays, steps, signal.shape[2]),
+        layout.job(x.shape, columns, delays, steps, signal.shape[2]),
         *operands,
         first,
         Out(sums),

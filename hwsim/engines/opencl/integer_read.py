@@ -39,15 +39,10 @@ class Launch:
         (_, time, inputs), columns, history = x.shape, weights.shape[2], delays - 1
         by_vector = scaling.input_gain is None
         layout = Layout(runtime, mac, most, columns, 0 if by_vector else time)
-        settings, start = _settings(scaling, columns), scaling.start
+        settings, start = settings_of(scaling, columns), scaling.start
         chips = max(len(x), weights.shape[0], 1 if start is None else len(start), len(settings))
         self.possible = (
-            runtime.cpu
-            and runtime.fp64
-            and layout.fits(chips, x, weights, delays)
-            and mac.x.width <= _ROUNDABLE_BITS
-            and (most or mac.accumulator.reach) <= 1 << FLOAT_BITS
-            and (output.signed or output.width <= _ROUNDABLE_BITS)
+            runtime.cpu and fusable(layout, output, most) and layout.fits(chips, x, weights, delays)
         )
         if not self.possible:
             return
@@ -63,19 +58,22 @@ class Launch:
         self._result = chips, time, columns
         plan = (*self._result, run, part, per_chip(x), per_chip(settings))
         gains = by_vector, -1 << 52 if scaling.shifts_only else -1
-        words = *_word(mac.x), *_word(output)
+        words = *word_of(mac.x), *word_of(output)
         (held, held_chip), start = layout.weights(weights), layout.start(start, columns)
         steps = 0, held_chip, per_chip(start)
         self._fixed = (
-            layout.job(x, columns, delays, steps, history + run if layout.along_time else width),
+            layout.job(
+                x.shape, columns, delays, steps, history + run if layout.along_time else width
+            ),
             struct.pack("21q", *plan, space, loose, sums, pitch, *gains, *words),
             held,
             runtime.upload(start),
             runtime.upload(settings),
         )
         self._kernel = layout.kernel(
-            (*FILES, "integer_read.cl"),
+            (*FILES, "integer_cast.cl", "integer_read.cl"),
             "read",
+            DOUBLES="double8",
             GIVEN=C_TYPES[x.dtype.str[1:]],
             MOST_VECTORS=_MOST_VECTORS,
         )
@@ -95,7 +93,17 @@ class Launch:
         return None if hard.any() else (y, [count(each) for each in found])
 
 
-def _settings(scaling: "Scaling", columns: int) -> Floats:
+def fusable(layout: Layout, output: Word, most: int | None) -> bool:
+    """Whether the device has doubles, and they hold what the casts meet."""
+    return (
+        layout.runtime.fp64
+        and layout.mac.x.width <= _ROUNDABLE_BITS
+        and (most or layout.mac.accumulator.reach) <= 1 << FLOAT_BITS
+        and (output.signed or output.width <= _ROUNDABLE_BITS)
+    )
+
+
+def settings_of(scaling: "Scaling", columns: int) -> Floats:
     """For each chip: its input gain, output gain and output step, and a bias that is added last."""
     factors = scaling.input_gain, scaling.output_gain, scaling.output_step, scaling.bias
     chips = max(len(factor) if isinstance(factor, np.ndarray) else 1 for factor in factors)
@@ -119,7 +127,7 @@ def _jobs(
     return up(-(-time // runs), layout.rows), up(-(-columns // parts), layout.panel)
 
 
-def _word(word: Word) -> tuple[int, ...]:
+def word_of(word: Word) -> tuple[int, ...]:
     """The kernel's `Word`. It meets only codes below 2**51, so a wider one may end just above."""
     far = 1 << FLOAT_BITS - 1
     return word.rounding, word.overflow, max(word.low, -far), min(word.high, far - 1)

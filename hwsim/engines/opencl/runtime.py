@@ -22,6 +22,7 @@ from hwsim.engines.opencl.cpu import CPU
 from hwsim.engines.opencl.family import Family
 from hwsim.engines.opencl.fpga import FPGA
 from hwsim.engines.opencl.gpu import GPU
+from hwsim.engines.opencl.staging import Dock
 from hwsim.errors import InputError
 
 FAMILIES: dict[str, Callable[["Runtime"], Family]] = {"cpu": CPU, "gpu": GPU, "fpga": FPGA}
@@ -94,7 +95,8 @@ class Runtime:
         # Intel's CPU runtime gives 1 as its preferred width, whatever the processor has.
         self.vector_width = device.native_vector_width_float if self.cpu else 1
         """The 32-bit lanes of one vector register."""
-        self.group = 1 if self.cpu else min(64, device.max_work_group_size)
+        self.most_items = min(device.max_work_group_size, device.max_work_item_sizes[0])
+        self.group = 1 if self.cpu else min(64, self.most_items)
         """The work items in a group, for kernels whose work items share nothing."""
         folder = os.environ.get("HWSIM_BINARIES")
         self.binaries = Path(folder) if folder and self.family == "fpga" else None
@@ -106,7 +108,9 @@ class Runtime:
         self._in_place = self.cpu and queue is None
         self._programs: dict[str, Any] = {}
         self._kernels: dict[Any, cl.Kernel] = {}
-        self._workspace: cl.Buffer | None = None
+        self._workspaces: dict[str, cl.Buffer] = {}
+        self.docks: list[tuple[Dock, Dock]] = []
+        """Pairs for a signal and its result, which no transfer is using."""
         self.lock = threading.RLock()
         """Held while enqueuing, since a kernel keeps its arguments until then."""
 
@@ -197,11 +201,11 @@ class Runtime:
         cl.enqueue_copy(self.queue, array, buffer)
         return array
 
-    def workspace(self, size: int) -> cl.Buffer:
+    def workspace(self, size: int, name: str = "") -> cl.Buffer:
         """At least `size` bytes that kernels may use for as long as `lock` is held."""
-        if self._workspace is None or self._workspace.size < size:
-            self._workspace = self.allocate(size)
-        return self._workspace
+        if name not in self._workspaces or self._workspaces[name].size < size:
+            self._workspaces[name] = self.allocate(size)
+        return self._workspaces[name]
 
     def launch(
         self, kernel: cl.Kernel, size: Sequence[int], *args: Any, local: Sequence[int] | None = None

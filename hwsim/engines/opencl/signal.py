@@ -7,6 +7,7 @@ use gets a host copy, so that every back end gives the right result.
 import logging
 import struct
 from functools import cache, lru_cache
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -44,10 +45,11 @@ class DeviceSignal(NDArrayOperatorsMixin):
         self.dtype, self.size, self.itemsize = array.dtype, array.size, array.dtype.itemsize
         self.buffer, self.start = array.base_data, array.offset // self.itemsize
 
-    @classmethod
-    def empty(cls, runtime: Runtime, shape: tuple[int, ...], dtype: Any) -> "DeviceSignal":
-        runtime.require(int(np.prod(shape)) * np.dtype(dtype).itemsize)
-        return cls(runtime, cl_array.empty(runtime.queue, shape, dtype))
+    def new(self, shape: tuple[int, ...], dtype: Any) -> "DeviceSignal":
+        """An empty signal on the same queue, and from the same allocator."""
+        self.runtime.require(prod(shape) * np.dtype(dtype).itemsize)
+        array = cl_array.empty(self.runtime.queue, shape, dtype, allocator=self.array.allocator)
+        return DeviceSignal(self.runtime, array)
 
     def __len__(self) -> int:
         return self.shape[0]
@@ -66,7 +68,8 @@ class DeviceSignal(NDArrayOperatorsMixin):
         # `y += 1` may make a new signal, since Python binds y to whatever it returns.
         if isinstance(options.get("out", (None,))[0], DeviceSignal):
             del options["out"]
-        if method == "__call__" and ufunc in _UFUNCS and not options and self.size:
+        given = any(value is self for value in inputs)
+        if method == "__call__" and ufunc in _UFUNCS and not options and given and self.size:
             types = (value.dtype if isinstance(value, DeviceSignal) else value for value in inputs)
             shape = np.broadcast_shapes(*(getattr(value, "shape", ()) for value in inputs))
             if len(shape) == 3 and (dtype := np.result_type(*types)).kind == "f":
@@ -149,7 +152,8 @@ def _map(
         chips, vectors, n = value.shape
         steps.append(struct.pack("4q", start, (chips > 1) * vectors * n, (vectors > 1) * n, n > 1))
         buffers.append(buffer)
-    y = DeviceSignal.empty(runtime, shape, dtype if wanted is None else wanted)
+    signal = next(value for value in inputs if isinstance(value, DeviceSignal))
+    y = signal.new(shape, dtype if wanted is None else wanted)
     group, each = runtime.group, 4096 if runtime.cpu else 1
     defines = runtime.lanes(np.result_type(dtype, y.dtype)) | {"LANES": 1, "GROUP": group}
     types = {"GIVEN": _C_TYPES[dtype.itemsize], "WANTED": _C_TYPES[y.itemsize]}

@@ -10,6 +10,7 @@ from hwsim.arrays import Floats
 from hwsim.engines.opencl.plan import Call, step_of
 from hwsim.engines.opencl.runtime import Out, Runtime, empty
 from hwsim.engines.opencl.signal import DeviceSignal
+from hwsim.engines.opencl.staging import Dock, copy
 
 OVERLAP_BYTES = 16 << 20
 """The size of a piece on a device with its own memory. One is computed while others travel."""
@@ -17,13 +18,14 @@ OVERLAP_BYTES = 16 << 20
 Start = Callable[[Call, Any, Any], None]
 """Enqueues the kernels, given the call and the buffers of x and y."""
 
+Arrival = Callable[[], object]
+"""Waits until a piece of the result is in its array."""
 
-def result_for(x: Any, chips: int, columns: int) -> Any:
-    """An empty result, where `x` is and of its type."""
-    shape = (chips, x.shape[1], columns)
-    if isinstance(x, DeviceSignal):
-        return DeviceSignal.empty(x.runtime, shape, x.dtype)
-    return empty(shape, x.dtype)
+
+def result_for(x: Any, chips: int, columns: int, dtype: Any = None) -> Any:
+    """An empty result, where `x` is and by default of its type."""
+    make = x.new if isinstance(x, DeviceSignal) else empty
+    return make((chips, x.shape[1], columns), dtype or x.dtype)
 
 
 def feed(runtime: Runtime, start: Start, call: Call, x: Any, y: Any, history: int) -> None:
@@ -33,7 +35,7 @@ def feed(runtime: Runtime, start: Start, call: Call, x: Any, y: Any, history: in
         with runtime.lock:
             start(call._replace(x_start=x.start, **sizes), x.buffer, y.buffer)
         return
-    travelling: deque[list[Any]] = deque()
+    travelling: deque[Arrival] = deque()
     try:
         for chips, begin, end in _pieces(runtime, x, y, history):
             lead = min(begin, history)
@@ -47,14 +49,18 @@ def feed(runtime: Runtime, start: Start, call: Call, x: Any, y: Any, history: in
                 first_vector=begin,
                 x_step=step_of(source.shape),
             )
-            send = _in_place if runtime.cpu else _overlapped
-            travelling.append(send(runtime, start, piece, source, target))
+            if runtime.family == "gpu":
+                alone = target.size == y.size
+                travelling.append(_overlapped(runtime, start, piece, source, target, alone))
+            else:
+                travelling.append(_direct(runtime, start, piece, source, target))
             if len(travelling) > 2:
-                travelling.popleft()[0].wait()
-        for event, *_ in travelling:
-            event.wait()
+                travelling.popleft()()
+        for arrive in travelling:
+            arrive()
     except BaseException:
-        runtime.queue.finish()  # kernels may still be using the arrays
+        for queue in (runtime.queue, *runtime.transfer_queues):
+            queue.finish()  # they may still be using the arrays
         raise
 
 
@@ -79,26 +85,39 @@ def _pieces(
                 yield slice(chip, chip + 1), begin, min(begin + step, vectors)
 
 
-def _in_place(runtime: Runtime, start: Start, call: Call, x: Floats, y: Floats) -> list[Any]:
-    """Returns the event to wait for, and whatever must live until then."""
-    (source, skip), target = runtime.borrow(x), runtime.bind(Out(y))
+def _direct(runtime: Runtime, start: Start, call: Call, x: Floats, y: Floats) -> Arrival:
+    """A CPU works on the arrays' own memory."""
+    source, skip = runtime.borrow(x) if runtime.cpu else (runtime.bind(x), 0)
+    target = runtime.bind(Out(y))
     with runtime.lock:
         start(call._replace(x_start=skip), source, target)
-    return [cl.enqueue_copy(runtime.queue, y, target, is_blocking=False), source, target]
+    received = cl.enqueue_copy(runtime.queue, y, target, is_blocking=False)
+    return lambda: (received.wait(), source, target)  # the buffers must live until then
 
 
-def _overlapped(runtime: Runtime, start: Start, call: Call, x: Floats, y: Floats) -> list[Any]:
-    inward, outward = runtime.transfer_queues
-    source, target = runtime.allocate(x.nbytes), runtime.allocate(y.nbytes)
-    sent = cl.enqueue_copy(
-        inward, source, x if x.flags.c_contiguous else x.copy(), is_blocking=False
-    )
+def _overlapped(
+    runtime: Runtime, start: Start, call: Call, x: Floats, y: Floats, alone: bool
+) -> Arrival:
+    """A piece that is `alone` has nothing to overlap, and is quicker on one queue."""
+    inward, outward = (runtime.queue, runtime.queue) if alone else runtime.transfer_queues
+    with runtime.lock:
+        source, target = runtime.docks.pop() if runtime.docks else (Dock(runtime), Dock(runtime))
+    given, result = source.like(x), target.like(y)
+    copy(given, x)
+    sent = cl.enqueue_copy(inward, source.buffer, given, is_blocking=False)
     inward.flush()
     with runtime.lock:
-        cl.enqueue_barrier(runtime.queue, wait_for=[sent])
-        start(call, source, target)
-        computed = cl.enqueue_marker(runtime.queue)
+        if not alone:
+            cl.enqueue_barrier(runtime.queue, wait_for=[sent])
+        start(call, source.buffer, target.buffer)
+        computed = None if alone else [cl.enqueue_marker(runtime.queue)]
     runtime.queue.flush()
-    received = cl.enqueue_copy(outward, y, target, wait_for=[computed], is_blocking=False)
+    received = cl.enqueue_copy(outward, result, target.buffer, wait_for=computed, is_blocking=False)
     outward.flush()
-    return [received, sent, source, target]
+
+    def arrive() -> None:
+        cl.wait_for_events([sent, received])
+        copy(y, result)
+        runtime.docks.append((source, target))
+
+    return arrive

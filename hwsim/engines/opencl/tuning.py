@@ -1,7 +1,6 @@
 """Choose each family's tilings by measurement. All of them give the same bits."""
 
 import json
-import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
@@ -16,7 +15,7 @@ from hwsim.engines.engine import Engine
 from hwsim.engines.matrix import Matrix
 from hwsim.engines.opencl import primitives, programs
 from hwsim.engines.opencl.family import Variant
-from hwsim.engines.opencl.runtime import Runtime
+from hwsim.engines.opencl.runtime import Runtime, profile
 from hwsim.engines.random import Stream
 from hwsim.engines.specimens import specimen
 from hwsim.errors import InputError
@@ -26,9 +25,10 @@ _MARGIN = 0.97  # a variant must beat the default by more than the timings scatt
 
 class Trial(NamedTuple):
     work: str
-    """The class of work: `small` or `large` matrices, or `filter`."""
+    """The class of work: `small`, `large` or on a GPU `narrow` matrices, or `filter`."""
     variant: Variant
     seconds: float
+    """In the kernels, since transfers are the same for all."""
     problem: str
     """Why the variant was rejected, or else empty."""
     chosen: bool = False
@@ -72,9 +72,9 @@ def _trials(runtime: Runtime, work: str, rounds: int) -> Iterator[Trial]:
     for _ in range(rounds):
         for variant in times:
             runtime.kernels.chosen[work] = variant
-            begun = time.perf_counter()
-            job()
-            times[variant] = min(times[variant], time.perf_counter() - begun)
+            with profile() as launches:
+                job()
+            times[variant] = min(times[variant], sum(launch.seconds for launch in launches))
     best = next(iter(times), None)
     for variant, seconds in times.items():
         if best is not None and seconds < _MARGIN * times[best]:
@@ -86,15 +86,20 @@ def _trials(runtime: Runtime, work: str, rounds: int) -> Iterator[Trial]:
 def _job(runtime: Runtime, work: str) -> tuple[Callable[[], list[Floats]], list[Floats]]:
     """Typical work of a class, and what NumPy gives for its first vectors."""
     normal: Callable[..., Any] = partial(np.random.default_rng(0).standard_normal, dtype=np.float32)
+    scale = max(runtime.compute_units // 8, 1)  # enough to keep a large device busy
     if work == "filter":
         banks = [
-            (normal((1, 67, 1)), normal((1, 1 << 19, 1)), 67),
-            (normal((1, 15 * 3, 9)), normal((1, 1 << 16, 3)), 15),
+            (normal((1, 67, 1)), normal((1, scale << 19, 1)), 67),
+            (normal((1, 15 * 3, 9)), normal((1, scale << 16, 3)), 15),
         ]
         wanted = [dense.fir(taps, x[:, :999], delays) for taps, x, delays in banks]
         held = [(Matrix(taps), x, delays) for taps, x, delays in banks]
         return lambda: [primitives.fir(runtime, *bank) for bank in held], wanted
-    chips, vectors, rows, columns = (40, 500, 64, 35) if work == "small" else (1, 1000, 512, 507)
+    chips, vectors, rows, columns = {
+        "large": (1, 1000 * scale, 512, 507),
+        "small": (40 * scale, 500, 64, 35),
+        "narrow": (40 * scale, 500, 64, 29),
+    }[work]
     tiles = specimen("cell noise", "float32", chips, rows, columns)
     x, stream = normal((1, vectors, rows)), Stream(np.ones((chips, 2), np.uint32))
     wanted = [read.read(tiles, x[:, :99], stream, 0).values]
