@@ -15,7 +15,7 @@ typedef struct {
     uint chip, vector;
     uint first_chip;  // of the work group
     int begin, end;
-    ulong counts[COUNTS];
+    ulong *counts;
 } Place;
 
 #define STAGE(name)                                                                             \
@@ -25,7 +25,9 @@ typedef struct {
     {                                                                                           \
         local real values[GROUP];                                                               \
         local uint counted[COUNTS];                                                             \
-        Place at = place(&plan, &call, &stage, table, ledger, slots, values);                   \
+        ulong counts[COUNTS] = {0};                                                             \
+        Place at = {.counts = counts};                                                          \
+        find(&at, &plan, &call, &stage, table, ledger, slots, values);                          \
         for (int index = get_local_id(0); index < COUNTS; index += GROUP)                       \
             counted[index] = 0;                                                                 \
         name##_part(&plan, &call, &stage, &at, x, y, again);                                    \
@@ -36,23 +38,21 @@ typedef struct {
     INLINE void name##_part(const Plan *p, const Call *call, const Stage *stage, Place *at,     \
                             global const real *x, global real *y, global uint *again)
 
-INLINE Place place(const Plan *p, const Call *call, const Stage *stage, global const real *table,
-                   global const uint *ledger, global real *slots, local real *values)
+INLINE void find(Place *at, const Plan *p, const Call *call, const Stage *stage,
+                 global const real *table, global const uint *ledger, global real *slots,
+                 local real *values)
 {
     const uint item = get_local_id(0), shift = 31 - clz(stage->size), vectors = call->vectors;
     const uint parts = (uint)(p->columns + stage->width - 1) / stage->width;
     const uint first = get_group_id(0) * (GROUP >> shift), number = first + (item >> shift);
     const uint team = min(number, (uint)call->chips * vectors * parts - 1), line = team / parts;
-    Place at;
-    at.chip = line / vectors, at.vector = line % vectors, at.first_chip = first / parts / vectors;
-    at.begin = team % parts * stage->width, at.end = min(at.begin + stage->width, p->columns);
-    at.v = vectors_at(call, at.chip, at.vector, slots + (long)line * p->slots, table, ledger);
-    at.v.team.size = stage->size, at.v.team.odd = 0;
-    at.v.team.member = number == team ? item & (stage->size - 1) : IDLE;
-    at.v.team.values = values + (item >> shift << shift);
-    for (int index = 0; index < COUNTS; index++)
-        at.counts[index] = 0;
-    return at;
+    at->chip = line / vectors, at->vector = line % vectors;
+    at->first_chip = first / parts / vectors;
+    at->begin = team % parts * stage->width, at->end = min(at->begin + stage->width, p->columns);
+    at->v = vectors_at(call, at->chip, at->vector, slots + (long)line * p->slots, table, ledger);
+    at->v.team.size = stage->size, at->v.team.odd = 0;
+    at->v.team.member = number == team ? item & (stage->size - 1) : IDLE;
+    at->v.team.values = values + (item >> shift << shift);
 }
 
 // Additions to one address queue up, so a work group first adds its first chip's counts locally.
