@@ -32,6 +32,8 @@ class Moment:
     age_s: float = 0.0
     writes: Any = 0
     """How often each weight has been written: a number, or (chips or 1, rows, columns)."""
+    under_test: bool = False
+    """Whether its writes are a test's, which cause no wear."""
     reads: Reads | None = None
     version: int = 0
     """Grows whenever any of these changes."""

@@ -244,7 +244,7 @@ class Changing(Wrapper):
         return self.inner
 
     def _wrote(self, cells: Bools | None) -> None:
-        if not self._wears:
+        if not self._wears or self._moment.under_test:
             return
         if (writes := self.inner.wear()) is None:
             shape = 1, self.slot.rows, self.slot.columns

@@ -89,7 +89,9 @@ class Tested(Wrapper):
         defects = Defects(design, slot.name, slot.keys, slot.defects.injection)
         slot = replace(slot, defects=defects, clock=Clock(slot.clock.now_s), shared_scale=None)
         bias = np.zeros((1, slot.columns)) if self._biased else None
-        return self._make(design, slot, weights, bias)
+        core = self._make(design, slot, weights, bias)
+        core.slot.defects.moment.under_test = True
+        return core
 
     def _known(self, weights: Floats) -> tuple[Floats, float]:
         """The difference that the lasting faults of cells, lines and neurons make."""

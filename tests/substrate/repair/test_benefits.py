@@ -159,6 +159,18 @@ def test_the_test_is_noisy_and_more_reads_find_more_faults_for_more_energy():
     assert free < cheap < dear
 
 
+@pytest.mark.parametrize("knowledge", ["measured", "perfect"])
+def test_the_test_cannot_see_faults_that_wear_has_yet_to_bring(knowledge):
+    def found(by_writes):
+        faults = {"stuck_high": {"count": 5, "when": "wear", "by_writes": by_writes}}
+        repair = {"compensate": True, "test": {"knowledge": knowledge}}
+        design = hwsim.hardware(kind="analog", faults=faults, repair=repair)
+        return design.build().array(np.ones((8, 8))).events()["weights_found_faulty"]
+
+    assert found(1) == 5
+    assert found(2) == 0
+
+
 def test_a_test_that_cannot_see_one_weight_is_refused():
     design = hwsim.hardware(
         kind="analog", adc={"bits": 4, "range": 100.0}, repair={"spare_rows": 1}
