@@ -4,7 +4,7 @@ import unicodedata
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, StrictFloat, StrictInt, field_validator, model_validator
 
 from hwsim.cost import Settings
 from hwsim.errors import InputError, unknown
@@ -193,12 +193,38 @@ class Search(Description):
     """The cost of one inference that is to be least."""
     validation: Rows | None = None
     """Labelled rows to search on, where `data.test` is named too. By default some are set aside."""
+    per_layer: dict[
+        str,
+        Annotated[tuple[StrictInt | StrictFloat | str, ...], Field(min_length=2, max_length=64)],
+    ] = Field(default_factory=dict)
+    """Hardware keys to choose layer by layer, each with its values from coarsest to finest."""
     monotonic: bool = Field(True, strict=True)
     """Skip a design if one that differs only by more bits, levels or light is hopeless."""
     ties: Annotated[Whole, Field(ge=0, le=MOST_DESIGNS)] = 2
     """How many more of the winner's own sweep to try, of those that are tied with it in cost."""
     budget_chips: Annotated[Whole, Field(ge=0, le=MOST_CHIPS)] = 16
     """The chips of the error budgets that say what limits a design. With 0 there are none."""
+
+    @field_validator("per_layer", mode="before")
+    @classmethod
+    def _a_table_is_dotted_keys(cls, table: Any) -> Any:
+        while isinstance(table, Mapping) and any(isinstance(v, Mapping) for v in table.values()):
+            flat: dict[str, Any] = {}
+            for key, own in table.items():
+                nested = isinstance(own, Mapping)
+                flat |= {f"{key}.{k}": v for k, v in own.items()} if nested else {key: own}
+            table = flat
+        return table
+
+    @field_validator("per_layer")
+    @classmethod
+    def _numbers_rise(cls, table: dict[str, Any]) -> Any:
+        for key, values in table.items():
+            if key.partition(".")[0] in ("layers", "model", "kind", "preset"):
+                raise InputError(f"{key}: give a key of one layer's hardware, such as weight_bits")
+            if not any(isinstance(value, str) for value in values):
+                table[key] = tuple(sorted(set(values)))
+        return table
 
 
 class StudyFile(Description):

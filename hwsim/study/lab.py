@@ -25,6 +25,7 @@ from hwsim.study.scores import Scores
 from hwsim.study.study import Design, Recipe, Study
 from hwsim.study.subject import at
 from hwsim.study.workers import Job, Workers
+from hwsim.substrate.faults import layer_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,11 +83,11 @@ class Lab:
         return self._floats[key]
 
     def layers(self, cases: Cases, design: Design) -> list[str]:
-        """The names of the design's arrays. It is a mistake for its hardware to name another."""
+        """The names of the design's layers. It is a mistake for its hardware to name another."""
         names = list(self.reference(cases, design, design.recipe).events)
         with at(f"{cases.study.source}: hardware.{design.family}"):
             design.hardware.check_layers(names)
-        return names
+        return list(dict.fromkeys(n if n in design.hardware.layers else layer_of(n) for n in names))
 
     def score(
         self, cases: Cases, designs: Sequence[Design], chips: range, like: Design | None = None

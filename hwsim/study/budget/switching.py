@@ -12,7 +12,6 @@ from hwsim.study.lab import Cases, Lab
 from hwsim.study.scores import Scores
 from hwsim.study.study import Design
 from hwsim.substrate import Hardware, effects
-from hwsim.substrate.faults import layer_of
 
 Off = frozenset[tuple[str, str]]
 """What is switched off, as pairs of a layer and an effect."""
@@ -58,10 +57,8 @@ def causes(hardware: Hardware, layers: list[str]) -> Iterator[Cause]:
 
 def measure(lab: Lab, cases: Cases, design: Design, chips: range) -> pd.DataFrame:
     """The budget of one design: a row for each age, metric and cause."""
-    hardware, study = design.hardware, cases.study
-    arrays = lab.layers(cases, design)
-    layers = list(dict.fromkeys(a if a in hardware.layers else layer_of(a) for a in arrays))
-    found = list(causes(hardware, layers))
+    study, layers = cases.study, lab.layers(cases, design)
+    found = list(causes(design.hardware, layers))
     variants = {
         off: _variant(design, off, layers) for one in found for off in (*one.alone, *one.removed)
     }

@@ -11,12 +11,11 @@ from hwsim.study import statistics
 from hwsim.study.budget.results import each
 from hwsim.study.findings import Row
 from hwsim.study.report import budget, plots
-from hwsim.study.report.costs import amount
 from hwsim.study.report.page import Section, Table, write_page
 from hwsim.study.report.plots import Plot
 from hwsim.study.search.results import SearchResults
 from hwsim.study.search.walk import COSTS
-from hwsim.study.wording import age, count, interval, number, percent
+from hwsim.study.wording import age, amount, count, interval, names, number, percent
 
 _COLUMNS = tuple(COSTS.values())
 _MEETING = "winner", "fallback", "tied", "meets"
@@ -109,6 +108,12 @@ def _method(results: SearchResults) -> Section:
         f"times of each other are tied, or within {given.error_within_kind:g} times if they are of "
         f"one kind. In the winner's own sweep only the next {keys.ties} are tried as ties.",
     ]
+    if keys.per_layer:
+        notes.append(
+            f"Each layer's {names(list(keys.per_layer))} came down from the finest values, one "
+            "step at a time. No further step keeps the target, but a cheaper mixture may exist. "
+            "A design's name lists them in the order of the layers, and designs.csv by name."
+        )
     if len(results.budget):
         notes.append(f"The budgets are on the validation cases. {budget.METHOD}")
     return Section("How this was found", notes)

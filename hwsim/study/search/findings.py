@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from hwsim.network.task import ACCURACY
 from hwsim.study import judging, statistics
 from hwsim.study.budget.results import each, extrapolated, limits
 from hwsim.study.findings import MOST_DESIGNS, Findings, target_phrase
@@ -163,6 +164,8 @@ def _cautions(results: SearchResults) -> Iterator[str]:
     for cause in dict.fromkeys(failure.cause for failure in results.failures.values()):
         struck = [name for name, failure in results.failures.items() if failure.cause == cause]
         yield f"There are no results for {names(struck)}, which failed: {cause}"
+    if study.target and study.metrics[0] == ACCURACY and (study.target.max_loss or 0) >= 1:
+        yield "Any accuracy is within max_loss, which is a share: for 1%, write 0.01."
     if len(unpriced := table["design"][table["status"] == "unpriced"]):
         yield f"No cost is known for {names(unpriced.tolist())}, so they took no part."
     cheaper = table[: walk.queue.index(results.winner) if results.winner else None]

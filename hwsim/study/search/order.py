@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from hwsim.arrays import Floats
 from hwsim.study.study import Design
 from hwsim.substrate import effects
 
@@ -26,7 +27,7 @@ class Order:
         }
 
     def under(self, design: Design) -> list[Design]:
-        members, ranks, row = self._places[design]
+        members, ranks, row = self._place(design)
         return [members[k] for k in np.flatnonzero((ranks <= ranks[row]).all(axis=1)) if k != row]
 
     def lifts(self, design: Design) -> Iterator[Design]:
@@ -34,13 +35,16 @@ class Order:
 
         If one of those is hopeless, so is that value, whatever the other keys are.
         """
-        members, ranks, row = self._places[design]
+        members, ranks, row = self._place(design)
         above, height = (ranks >= ranks[row]).all(axis=1), _places(ranks).sum(axis=1)
         for kept in (above, *(above & same for same in (ranks == ranks[row]).T)):
             yield members[np.where(kept, height, -1).argmax()]
 
+    def _place(self, design: Design) -> tuple[list[Design], Floats, int]:
+        return self._places.get(design) or ([design], np.zeros((1, 0)), 0)
 
-def _places(ranks: np.ndarray) -> np.ndarray:
+
+def _places(ranks: Floats) -> Floats:
     """Each value as its place among those of its key, so that photons do not outweigh bits."""
     places = np.zeros(ranks.shape)
     for key, values in enumerate(ranks.T):

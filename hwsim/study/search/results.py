@@ -1,5 +1,6 @@
 """What a search returns."""
 
+import json
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -11,6 +12,7 @@ import pandas as pd
 
 from hwsim.study import statistics
 from hwsim.study.blocks import Failure
+from hwsim.study.designs import jsonable
 from hwsim.study.findings import Findings
 from hwsim.study.results import Results
 from hwsim.study.scores import Scores
@@ -99,11 +101,13 @@ class SearchResults:
         return findings.findings(self)
 
     def answer(self) -> dict[str, Any]:
-        """For `run.json`, which also spells out each design's keys."""
+        """For `run.json`. The `hardware` is the confirmed design's keys."""
+        keys = self.confirmed and self.confirmed.hardware.table()
         return {
             "winner": self.winner and self.winner.name,
             "verdict": self.verdict,
             "confirmed": self.confirmed and self.confirmed.name,
+            "hardware": json.loads(json.dumps(keys, default=jsonable)),
             "ties": [design.name for design in self.ties],
         }
 

@@ -1,5 +1,6 @@
 """Run a search from its study file to its report."""
 
+from dataclasses import replace
 from os import PathLike
 from typing import TYPE_CHECKING
 
@@ -9,6 +10,7 @@ from hwsim.study import statistics
 from hwsim.study.keys import Search
 from hwsim.study.lab import DesignError, Lab
 from hwsim.study.loading import Source, load
+from hwsim.study.search import descent
 from hwsim.study.search.cases import Division, divide
 from hwsim.study.search.standing import judge
 from hwsim.study.search.walk import Walk
@@ -41,6 +43,7 @@ def run(
     keys = study.keys.search or Search()
     with at(study.source):
         _check_target(study)
+        descent.check(study.designs, keys.per_layer)
         division = divide(study, keys)
     options = out, engine, workers, scheduler, progress
     with labs.opened(study, "search", division.identity, *options) as lab:
@@ -71,10 +74,13 @@ def _search(lab: Lab, division: Division, keys: Search) -> "SearchResults":
     from hwsim.study.budget import switching
     from hwsim.study.search.results import SearchResults
 
-    study, walk = division.study, Walk(lab, division, keys)
+    walk = Walk(lab, division, keys)
+    if keys.per_layer:
+        descent.descend(walk, keys.per_layer)
+    study = replace(division.study, designs=tuple(walk.designs.values()))
     leaders = walk.leaders()
-    if not leaders and (nearest := walk.nearest()):
-        walk.complete(nearest[0])
+    if not leaders and walk.nearest():
+        leaders = walk.leaders()  # on all of its chips, the closest may meet the target after all
     if len(walk.failures) == len(study.designs):
         raise labs.give_up(lab, study, walk.failures)
     ties, confirmations = [], []

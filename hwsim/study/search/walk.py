@@ -4,7 +4,8 @@ Cost needs one chip and a few rows, so every design is priced first. The first d
 meets the target is the cheapest that does.
 """
 
-from collections.abc import Iterator
+from bisect import insort
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
@@ -37,18 +38,27 @@ class Walk:
         self.skipped: dict[Design, Design] = {}
         """Each with the hopeless design that it is under."""
         self.failures: dict[str, Failure] = {}
-        self._lab, self._cases = lab, division.validation
+        self.designs = {design.name: design for design in self.study.designs}
+        self.queue: list[Design] = []
+        """Those that could win, from the cheapest up."""
+        self._lab, self._cases, self._pricing = lab, division.validation, division.pricing
         self._order = Order(self.study.designs, keys.monotonic)
-        self._price(division)
-        able = [d for d in self.prices if self.prices[d][self.cost] > 0 and not self.too_slow(d)]
-        self.queue = sorted(able, key=self._rank)
+        self._price(self.study.designs)
+
+    def add(self, design: Design) -> Design | None:
+        """Take in a design that the study does not list, and give it back if it has a price."""
+        if design.name not in self.designs:
+            self.designs[design.name] = design
+            self._price([design])
+        known = self.designs[design.name]
+        return known if known in self.prices and self.prices[known][self.cost] > 0 else None
 
     def leaders(self) -> list[Design]:
         """The winner, and then the cheapest of each other sweep that meets the target and ties."""
         found: dict[str, Design] = {}
         for design in self.queue:
             wanted = not found or self.tied(next(iter(found.values())), design)
-            if wanted and design.family not in found and self._qualifies(design):
+            if wanted and design.family not in found and self.qualifies(design):
                 found[design.family] = design
         return list(found.values())
 
@@ -57,32 +67,27 @@ class Walk:
         later = self.queue[self.queue.index(winner) + 1 :]
         near = [d for d in later if d.family == winner.family and self.tied(winner, d)]
         tried = [design for design in near if design not in self.skipped][: self.keys.ties]
-        return [design for design in tried if self._qualifies(design)]
+        return [design for design in tried if self.qualifies(design)]
 
     def candidates(self, winner: Design) -> Iterator[Design]:
         """The winner, and then fallbacks: the next designs that meet the target with more room."""
         yield winner
         later = iter(self.queue[self.queue.index(winner) + 1 :])
         for room in _ROOMS:
-            yield from islice((design for design in later if self._qualifies(design, room)), 1)
+            yield from islice((design for design in later if self.qualifies(design, room)), 1)
 
     def nearest(self) -> list[Design]:
-        """Of each sweep in which nothing meets the target, the design that came closest.
-
-        They are in order of closeness, and each is scored on enough chips to rank them by.
-        """
-        found = []
+        """Of each sweep in which nothing meets the target, the one that came closest, in order."""
         meeting = {design.family for design in self.scores if self.meets(design)}
-        for family in dict.fromkeys(d.family for d in self.queue if d.family not in meeting):
-            own = [d for d in self.queue if d.family == family and d in self.scores]
-            missing = [design for design in own if not self.standing(design).in_reach]
-            if missing:
-                found.append(min(missing, key=self._distance))
-                self._score(found[-1], FIRST_CHIPS * _GROWTH)
+        missing: dict[str, list[Design]] = {}
+        for design in self.queue:
+            scored = design in self.scores and design.family not in meeting
+            if scored and not self.standing(design).in_reach:
+                missing.setdefault(design.family, []).append(design)
+        found = [d for own in missing.values() for d in self._closest(own, FIRST_CHIPS * _GROWTH)]
+        if not meeting:
+            self._closest(found, self.study.keys.chips)
         return sorted((design for design in found if design in self.scores), key=self._distance)
-
-    def complete(self, design: Design) -> None:
-        self._score(design, self.study.keys.chips)
 
     def standing(self, design: Design, room: int = 0) -> Standing:
         return judge(self.study, self.scores[design], self.reference(design), room)
@@ -97,16 +102,22 @@ class Walk:
     def tied(self, one: Design, other: Design) -> bool:
         return costs.tied(self.study, one, other, [self.prices[d][self.cost] for d in (one, other)])
 
+    def rivals(self, design: Design, winner: Design) -> bool:
+        return self._rank(design) < self._rank(winner) or self.tied(design, winner)
+
+    def layers(self, design: Design) -> list[str]:
+        return self._lab.layers(self._cases, design)
+
     def too_slow(self, design: Design) -> bool:
         rate = self.study.cost.rate
         return rate is not None and self.prices[design]["latency_s"] * rate > 1
 
-    def _price(self, division: Division) -> None:
+    def _price(self, designs: Sequence[Design]) -> None:
         """An inference costs much the same however the weights were learned, so all go offline."""
         sound = []
-        for design in self.study.designs:
+        for design in designs:
             try:
-                self._lab.layers(self._cases, design)
+                self.layers(design)
                 if np.isnan(judging.limits(self.study, self.reference(design))).any():
                     cause = f"the network fails even in float, {design.baseline.task.failure}"
                     self.failures[design.name] = Failure(cause, True)
@@ -115,16 +126,31 @@ class Walk:
             except DesignError as error:
                 self.failures[design.name] = error.failure
         plain = [replace(design, training="offline", retraining=None) for design in sound]
-        priced = self._lab.score(division.pricing, plain, range(1))
+        priced = self._lab.score(self._pricing, plain, range(1))
         for design, found in zip(sound, priced, strict=True):
             if isinstance(found, DesignError):
                 self.failures[design.name] = found.failure
             else:
                 self.prices[design] = costs.figures(found)
+                if self.prices[design][self.cost] > 0 and not self.too_slow(design):
+                    insort(self.queue, design, key=self._rank)
 
     def _rank(self, design: Design) -> list[float]:
         """Costs that differ by rounding are equal, and the other costs then decide."""
         return [float(f"{self.prices[design][c]:.9g}") for c in (self.cost, *COSTS.values())]
+
+    def _closest(self, designs: list[Design], chips: int) -> list[Design]:
+        """The closest, if any runs. None may lead by the luck of fewer chips than these."""
+        distances = {design: self._distance(design) for design in designs}
+        while distances:
+            best = min(distances, key=distances.__getitem__)
+            if self._chips(best) >= min(chips, self.study.keys.chips):
+                return [best]
+            if self.score(best, chips):
+                distances[best] = self._distance(best)
+            else:
+                del distances[best]
+        return []
 
     def _distance(self, design: Design) -> tuple[float, float]:
         found = self.standing(design)
@@ -132,11 +158,11 @@ class Walk:
             found.loss.mean - found.allowed, nan=1e308
         )
 
-    def _qualifies(self, design: Design, room: int = 0) -> bool:
+    def qualifies(self, design: Design, room: int = 0) -> bool:
         if design in self.skipped:
             return False
         for chips in self._stages():
-            if not self._score(design, chips):
+            if not self.score(design, chips):
                 return False
             if not self.standing(design, room).in_reach:
                 if self._settle(design):
@@ -154,7 +180,7 @@ class Walk:
         for probe in self._order.lifts(design):
             new = probe not in self.scores and probe not in self.skipped
             worth = new and probe in self.prices and len(self._open_under(probe)) >= _WORTH_A_PROBE
-            if worth and self._score(probe, FIRST_CHIPS):
+            if worth and self.score(probe, FIRST_CHIPS):
                 self._settle(probe)
 
     def _open_under(self, design: Design) -> list[Design]:
@@ -170,7 +196,7 @@ class Walk:
     def _chips(self, design: Design) -> int:
         return self.scores[design].values.shape[-1] if design in self.scores else 0
 
-    def _score(self, design: Design, chips: int) -> bool:
+    def score(self, design: Design, chips: int) -> bool:
         """Go on to this many chips, and say whether the design ran."""
         more = range(self._chips(design), min(chips, self.study.keys.chips))
         if more and design.name not in self.failures:
