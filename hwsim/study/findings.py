@@ -189,6 +189,7 @@ def _cautions(results: Results, histories: dict[str, list[Row]]) -> Iterator[str
             "conductances that their model has no measurements for."
         )
     yield from _on_surprises(results, histories)
+    yield from _on_scaling(results)
     if study.keys.chips == 1:
         yield "One chip shows nothing of the spread among chips, so the means have no interval."
     own = any(design.training != "offline" for design in results.designs)
@@ -196,6 +197,21 @@ def _cautions(results: Results, histories: dict[str, list[Row]]) -> Iterator[str
         yield "Each network was trained once. Set repeats to tell a design from a lucky training."
     if study.target and metric == ACCURACY and (study.target.max_loss or 0) >= 1:
         yield "Any accuracy is within max_loss, which is a share: for two points, write 0.02."
+
+
+def _on_scaling(results: Results) -> Iterator[str]:
+    """Chips that learn cannot have their input ranges calibrated, and that alone can help them."""
+    learning: dict[bool, list[str]] = {True: [], False: []}
+    for design in results.designs:
+        dac = getattr(design.hardware, "dac", None)
+        if design.hardware.scales_weights and (dac is None or dac.range is None):
+            learning[design.training == "on-chip" or bool(design.retraining)].append(design.name)
+    if all(learning.values()):
+        yield (
+            "Chips that learn scale each input vector by its own peak, where the others have one "
+            f"calibrated range. So some of any gain of {names(learning[True])} may come from that, "
+            "and not from learning. On analog or optical hardware, set dac.range to make all alike."
+        )
 
 
 def _on_surprises(results: Results, histories: dict[str, list[Row]]) -> Iterator[str]:

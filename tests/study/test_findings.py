@@ -72,3 +72,18 @@ def test_a_rate_that_diverges_fails_its_chips_and_not_the_study(run, training):
 def test_a_loss_given_in_per_cent_is_pointed_out(run):
     results = run('chips = 2\ntarget = { max_loss = 2 }\n[hardware.plain]\npreset = "int8"')
     assert "for two points, write 0.02" in results.findings.cautions[-1]
+
+
+@pytest.mark.parametrize(("dac", "told"), [("bits = 8", True), ('range = "vector"', False)])
+def test_a_gain_that_may_come_from_input_scaling_is_not_put_down_to_learning(run, dac, told):
+    results = run(f"""
+        chips = 2
+        [model]
+        paradigm = "backpropagation"
+        epochs = 1
+        [hardware.cells]
+        kind = "analog"
+        dac.{dac}
+        sweep = {{ "model.training" = ["offline", "on-chip"] }}
+    """)
+    assert ("gain of cells (model.training=on-chip) may come" in str(results.findings)) == told
