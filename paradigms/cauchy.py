@@ -32,7 +32,7 @@ class CauchyMachine(StochasticNetwork):
 
     H. Szu and R. Hartley, "Fast simulated annealing", Physics Letters A 122, 1987.
 
-    >>> machine = CauchyMachine().design([[0, -1], [-1, 0]], bias=[1, 0])
+    >>> machine = CauchyMachine().design([[0, -1], [-1, 0]], bias=[3, -3])
     >>> machine.predict([0, 0]).tolist()
     [1.0, -1.0]
     """

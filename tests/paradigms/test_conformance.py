@@ -24,6 +24,16 @@ NEED_A_FILE = {"fir-filter", "imported"}
 PARADIGMS = sorted(set(plugins.registered("hwsim.paradigms")) - NEED_A_FILE)
 PRESETS = ["float32", "int8", "pcm", "free-space"]
 
+# Learning on noisy chips is the same code at any length, so long lessons are cut short.
+SHORTER = {
+    "adaptive-heuristic-critic": {"trials": 8},
+    "associative-reward-penalty": {"trials": 200},
+    "backpropagation": {"epochs": 1},
+    "backpropagation-regressor": {"epochs": 5},
+    "boltzmann-machine": {"cycles": 4},
+    "fir-network": {"epochs": 1},
+}
+
 every_paradigm = pytest.mark.parametrize("name", PARADIGMS)
 
 
@@ -37,7 +47,8 @@ def task(name):
 
 
 def learn(name, **parameters):
-    model = task(name).model({"engine": "numpy", **parameters})
+    shorter = SHORTER.get(name, {}) if "hardware" in parameters else {}
+    model = task(name).model({"engine": "numpy", **shorter, **parameters})
     task(name).fit(model)
     return model
 
