@@ -1,3 +1,5 @@
+from hwsim import plugins
+
 MEASUREMENTS = """device,target (uS),time (s),conductance (uS)
 a,1,1,1.1
 a,1,100,0.9
@@ -36,6 +38,9 @@ def cell(model, *rows, given=(), extra=()):
         ({"cell": plain}, "cell.levels", 4),
         ({"cell": plain}, "cell.read_noise", 0.02),
     ]
+    stages = plugins.registered("hwsim.cells")[model].load().stages()
+    erring = plain | ({"tolerance": 0.02} if model == "floating-gate" else {})
+    shared += [({"cell": erring}, "cell.without", [stage]) for stage in stages]
     own = [({"cell": plain | more}, f"cell.{key}", value) for more, key, value in rows]
     return cases(*((*row, extra) for row in shared + own))
 

@@ -18,6 +18,8 @@ CASES = [
     {"given": INT8 | {"scales": "power-of-two"}, "key": "scales", "value": "real"},
     {"given": INT8, "key": "unsigned_inputs", "value": True, "signed": False},
     {"given": INT8, "key": "input_percentile", "value": 80},
+    {"given": INT8, "key": "input_headroom", "value": 2},
+    {"given": INT8, "key": "output_headroom", "value": 2},
     *(
         {"given": EXACT, "key": key, "value": COARSE}
         for key in ("input", "weight", "accumulator", "output", "product", "bias", "error")

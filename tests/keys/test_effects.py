@@ -57,8 +57,13 @@ def test_a_new_key_without_an_effect_is_noticed():
     assert unclaimed(Humming()) == {"hum"}
 
 
-def error(design, signed=True):
-    """The worst error of a year-old array on inputs larger than it was calibrated on."""
+def test_a_stage_that_a_cell_lacks_cannot_be_left_out():
+    with pytest.raises(hwsim.InputError, match="no stage 'drift'"):
+        hwsim.hardware(kind="analog", cell={"without": ["drift"]})
+
+
+def errors(design, signed=True):
+    """The errors of a year-old array on inputs larger than it was calibrated on."""
     rng = np.random.default_rng(1)
     low = -1 if signed else 0
     weights, bias, x = (rng.uniform(low, 1, shape) for shape in [(20, 6), 6, (20, 20)])
@@ -67,12 +72,12 @@ def error(design, signed=True):
     array.calibrate(0.7 * x)
     chips.advance("1 year")
     exact = x @ weights + bias
-    return np.abs(array.forward(x) - exact).max() / np.abs(exact).max()
+    return np.abs(array.forward(x) - exact) / np.abs(exact).max()
 
 
 def check_switches(design, signed=True):
     needs = effects.present(design, LAYERS)
-    assert error(effects.without(design, lambda _: needs, LAYERS), signed) < 2e-5
+    assert errors(effects.without(design, lambda _: needs, LAYERS), signed).max() < 2e-5
     for name, needed in needs.items():
         dependents = {other for other in needs if name in needs[other]}
         for off in (needs.keys() - needed - {name}, dependents | {name}):
@@ -84,7 +89,7 @@ def check_switches(design, signed=True):
 def test_a_preset_without_its_effects_is_float_and_with_them_is_itself(preset):
     design = hwsim.hardware(preset)
     check_switches(design)
-    assert error(effects.without(design, lambda _: (), LAYERS)) == error(design)
+    assert np.array_equal(errors(effects.without(design, lambda _: (), LAYERS)), errors(design))
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["key"])
@@ -101,10 +106,10 @@ def test_each_effect_of_a_preset_changes_its_reads(preset):
     for name in needs:
         dependents = {other for other in needs if name in needs[other]}
         on, off = (
-            error(effects.without(design, lambda _, gone=gone: gone, LAYERS))
+            errors(effects.without(design, lambda _, gone=gone: gone, LAYERS))
             for gone in (dependents, dependents | {name})
         )
-        assert on != off, name
+        assert not np.allclose(on, off, rtol=0, atol=1e-9), name
 
 
 @pytest.mark.parametrize(

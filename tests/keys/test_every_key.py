@@ -131,7 +131,11 @@ def test_every_key_of_every_cell_has_a_case(model, pairs):
         for key, old, new in pairs
         if key.startswith("cell.") and type(old.cell) is type(new.cell) is description
     ]
-    assert changes(own, description) == (set(), set())
+    missed, untaken = changes(own, description)
+    # `without` is a list of the stages that the model has, and it refuses the others.
+    assert {stage for _, _, new in own for stage in new.without} == set(description.stages())
+    assert missed == (set() if description.stages() else {"without"})
+    assert {choice for choice in untaken if choice[0] != "without"} == set()
 
 
 def test_every_key_of_a_fault_has_a_case(pairs):

@@ -124,7 +124,7 @@ def test_a_poorer_network_is_not_blamed_on_the_hardware(run):
     results = run({"preset": "int16", "model.epochs": 1})
     found = causes(results)
     assert found.loc["no effect", "alone_low"] > 100 * abs(found.loc["all together", "alone"])
-    assert "With every effect off, its network is still" in str(results.findings)
+    assert "With every effect off it is still" in str(results.findings)
 
 
 def test_hardware_aware_training_is_done_once_for_the_whole_design(run, monkeypatch):

@@ -86,7 +86,15 @@ class Cell(Plugin):
             self.__dict__["g_min"] = self.g_max / self.on_off
         if self.g_min >= self.g_max:
             raise InputError(f"g_min ({self.g_min:g} S) must be below g_max ({self.g_max:g} S)")
+        for stage in (stage for stage in self.without if stage not in self.stages()):
+            raise InputError(f"without: this model has no stage {stage!r} to leave out")
         return self
+
+    @classmethod
+    def stages(cls) -> list[str]:
+        """Those that it overrides, and that cause an error."""
+        every = ["program", "drift", *["observe"] * bool(cls.OBSERVED)]
+        return [stage for stage in every if getattr(cls, stage) is not getattr(Cell, stage)]
 
     def fill_defaults(self) -> None:
         """Set, in `__dict__`, the defaults that depend on other keys."""
@@ -99,7 +107,7 @@ class Cell(Plugin):
                 {"cell.without": [stage]}, tuple(f"cell.{k}" for k in self.TUNING.get(stage, ()))
             )
             for stage, name in stages.items()
-            if name and getattr(type(self), stage) is not getattr(Cell, stage)
+            if name and stage in self.stages()
         }
         return found | {"read noise": Effect({"cell.read_noise": 0.0})}
 

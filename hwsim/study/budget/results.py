@@ -80,8 +80,10 @@ def limits(rows: pd.DataFrame) -> str:
     if layers and (rows["by"] == "layer").sum() > 1:
         said.append(f"The layer that loses most is {_cause(layers[0])}.")
     if (rest := total(rows, REST))["alone_low"] > 0:
-        said.append(f"With every effect off, its network is still {number(rest['alone'], 2)} worse")
-        said[-1] += " than float."
+        said.append(
+            f"With every effect off it is still {number(rest['alone'], 2)} worse than float: it "
+            "holds another network, or its kind has an error that it does not declare."
+        )
     return " ".join(said)
 
 
