@@ -93,10 +93,8 @@ def changes(pairs, description):
     for key in keys(description):
         for set_key, before, after in pairs:
             old, new = value_at(before, key.path), value_at(after, key.path)
-            if (
-                old != new
-                and f"{key.path}.".startswith(f"{set_key}.")
-                or set_key.startswith(f"{key.path}.")
+            if (old != new and f"{key.path}.".startswith(f"{set_key}.")) or set_key.startswith(
+                f"{key.path}."
             ):
                 changed.add(key.path)
                 taken |= {(key.path, value) for value in (old, new) if value in key.choices}
