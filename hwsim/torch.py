@@ -57,6 +57,7 @@ def convert(
     """
     design, copy = substrate.hardware(hardware), deepcopy(module)
     found = dict(copy.named_modules(remove_duplicate=False))
+    skip = [skip] if isinstance(skip, str) else skip
     for name in set(skip) - set(found):
         raise unknown("submodule", name, found)
     swapped: dict[nn.Module, OnChip] = {}
@@ -64,6 +65,11 @@ def convert(
         if any(f"{name}.".startswith(f"{kept}.") for kept in skip):
             continue
         if type(layer) in _SWAPPED:
+            if layer._forward_hooks or layer._forward_pre_hooks:
+                raise InputError(
+                    f"{name!r} has hooks, as pruning and weight_norm add, and they would be lost. "
+                    "Remove them (torch.nn.utils.prune.remove), or name it in skip"
+                )
             label = name.replace(".", "_") or "layer"
             swapped.setdefault(layer, OnChip(layer, label, design, seed, engine))
             if name:
@@ -86,10 +92,11 @@ def convert(
 def calibrate(module: nn.Module, inputs: Any) -> None:
     """Set every layer's ranges from a float pass over a batch of `inputs`, or over several.
 
+    Of a batch that is a pair of inputs and labels, as from a `DataLoader`, it takes the inputs.
     Call it again as the weights move, such as after each epoch.
     """
     layers, modes = _layers(module), {part: part.training for part in module.modules()}
-    batches: Iterable[Any] = [inputs] if isinstance(inputs, torch.Tensor) else inputs
+    batches: Iterable[Any] = [inputs] if isinstance(inputs, torch.Tensor | np.ndarray) else inputs
     exact = substrate.hardware("float32").build(engine=layers[0].engine)
     try:
         for layer in layers:
@@ -97,7 +104,8 @@ def calibrate(module: nn.Module, inputs: Any) -> None:
         module.eval()
         with torch.no_grad():
             for batch in batches:
-                module(batch)
+                x = batch[0] if isinstance(batch, list | tuple) else batch
+                module(torch.from_numpy(x).to(layers[0].weight) if isinstance(x, np.ndarray) else x)
         for layer in layers:
             layer.cores = None
             for name, core in layer.watched.items():

@@ -116,3 +116,21 @@ def test_layers_can_be_skipped_or_given_their_own_hardware():
 def test_what_cannot_be_honoured_is_refused(attempt, message):
     with pytest.raises(hwsim.InputError, match=message):
         attempt()
+
+
+def test_a_loader_or_an_array_calibrates_as_a_tensor_does():
+    module, x = nn.Linear(5, 3).eval(), torch.randn(12, 5)
+    loader = torch.utils.data.DataLoader(torch.utils.data.TensorDataset(x, torch.zeros(12)), 4)
+    plain, *others = (
+        convert(module, "int4", given)(x) for given in (x, loader, x.double().numpy())
+    )
+    for other in others:
+        torch.testing.assert_close(other, plain)
+
+
+def test_a_layer_whose_hooks_would_be_lost_is_refused_unless_it_is_skipped():
+    module = nn.ModuleDict({"head": nn.Linear(2, 2), "body": nn.Linear(2, 2)})
+    module["head"].register_forward_hook(lambda layer, inputs, y: 2 * y)
+    with pytest.raises(hwsim.InputError, match="'head' has hooks"):
+        convert(module, "float32")
+    assert type(convert(module, "float32", skip="head")["head"]) is nn.Linear
