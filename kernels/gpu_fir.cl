@@ -49,6 +49,7 @@ kernel ITEMS(GROUP) void fir(Plan plan, Call call, global const real *x, global 
     }
     UNROLLED(e, EACH) window[item * EACH + e] = sums[e];
     barrier(CLK_LOCAL_MEM_FENCE);
+    y = Y_OF(call, chip) + output;
     UNROLLED(e, EACH) if (first + e * GROUP + item < call.vectors)
-        Y_OF(call, chip)[(first + e * GROUP + item) * p->columns + output] = window[e * GROUP + item];
+        y[(first + e * GROUP + item) * p->columns] = window[e * GROUP + item];
 }

@@ -1,5 +1,5 @@
 // A fixed-point read on a GPU: `encode` casts x to codes, a product sums them, and `decode` casts
-// the sums into y. It follows integer_cast.cl, and takes the settings and counts of integer_read.cl.
+// the sums into y. It follows integer_cast.cl. Its settings and counts are integer_read.cl's.
 //
 // codes is (chips or 1, history + vectors, inputs). Where vectors set their own gains, it is
 // (chips or 1, vectors, rows) instead, and their gains are kept. A work group keeps to one chip.
@@ -24,8 +24,9 @@ typedef struct {
 #define CHIP ((uint)get_group_id(0) / (uint)share.groups)
 #define PLACE ((uint)get_group_id(0) % (uint)share.groups)
 #define SETTINGS (settings + (call.first_chip + CHIP) * r.settings_step)
-#define OWN(at, n) \
-    for (uint at = PLACE * share.span + get_local_id(0); at < min((PLACE + 1) * share.span, n); at += GROUP)
+#define OWN(at, n)                                                                               \
+    for (uint at = PLACE * share.span + get_local_id(0), end = min((PLACE + 1) * share.span, n); \
+         at < end; at += GROUP)
 
 // Adds up the group's counts, and gives them to `chips` chips from its own.
 INLINE void report(Counts mine, int which, local uint *sum, global uint *counts, long chips)
@@ -53,7 +54,8 @@ CAST(encode)
     x = X_OF(call, CHIP), codes += CHIP * share.codes_step;
     OWN(at, past + call.vectors * r.inputs) {
         const double value = at < zeros ? 0 : x[at - zeros];
-        codes[at] = at < past ? cast(value, gain, &r.input, &again) : cast(value, gain, &r.input, &mine);
+        codes[at] = at < past ? cast(value, gain, &r.input, &again)
+                              : cast(value, gain, &r.input, &mine);
     }
     REPORT(CLIPPED_INPUTS, share.codes_step ? 1 : call.chips);
 }

@@ -99,7 +99,8 @@ kernel ITEMS(GROUP) void multiply(Product p, global const real *a, global const 
             term[a_line + TO_MAJOR(k, DEPTH)] = next_a[k];
         }
         UNROLLED(k, B_EACH) {
-            const int major = b_major + TO_MAJOR(k, B_MINOR), minor = b_minor + TO_MINOR(k, B_MINOR);
+            const int major = b_major + TO_MAJOR(k, B_MINOR);
+            const int minor = b_minor + TO_MINOR(k, B_MINOR);
             local real *term = (local real *)staged_b[side][TRANSPOSED ? minor : major];
             term[TRANSPOSED ? major : minor] = next_b[k];
         }

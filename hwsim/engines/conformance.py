@@ -77,6 +77,7 @@ def cases(fp64: bool = True) -> dict[str, Case]:
             found[f"{dtype} read, everything, {name}"] = partial(_read, dtype, shape, "everything")
         found[f"{dtype} product, large"] = partial(_product, dtype, LARGE)
         found[f"{dtype} read, cell noise, large"] = partial(_read, dtype, LARGE, "cell noise")
+        found[f"{dtype} product, filling the device"] = partial(_filling, dtype)
         for name, sizes in FILTERS.items():
             found[f"{dtype} filter, {name}"] = partial(_fir, dtype, sizes)
         for name in FEATURES:
@@ -129,6 +130,13 @@ def _product(dtype: str, shape: tuple[int, ...], engine: Engine) -> None:
             for x in _signals(dtype, chips, vectors, facing.shape[1]):
                 found = engine.product(held, x, transposed)
                 agree(found, x @ facing, _tolerance(dtype), f"transposed={transposed}")
+
+
+def _filling(dtype: str, engine: Engine) -> None:
+    """A GPU uses its largest tiles only if it has a nearly full one for each compute unit."""
+    runtime = engine.runtime(True)
+    assert runtime is not None
+    _product(dtype, (runtime.compute_units, 115, 113, 116), engine)
 
 
 def _fir(dtype: str, sizes: tuple[int, ...], engine: Engine) -> None:

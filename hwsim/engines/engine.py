@@ -32,10 +32,9 @@ class Engine:
             raise InputError(f"the 'numpy' engine uses no device, so it cannot use {device!r}")
         self.name = name
         self.wanted = (os.environ.get("HWSIM_DEVICE") or None) if device is None else device
-        runtime = self.runtime(self.wanted is not None)  # a device that was asked for must work
-        self._accelerated = runtime is not None and not runtime.cpu
+        self.runtime(self.wanted is not None)  # a device that was asked for must work
 
-    def runtime(self, worthwhile: bool) -> "Runtime | None":
+    def runtime(self, worthwhile: choice.Worth) -> "Runtime | None":
         """The device to run a call on, or None for NumPy. Only "auto" heeds `worthwhile`."""
         if not (self.name == "opencl" or (worthwhile and self.name == "auto")):
             return None
@@ -45,7 +44,10 @@ class Engine:
         if runtime is None:
             if self.name == "opencl":
                 raise InputError(f"the 'opencl' engine cannot run: {devices.absence()}")
-            devices.announce_numpy()
+            if worthwhile != "card":
+                devices.announce_numpy()
+        elif self.name == "auto" and worthwhile == ("card" if runtime.cpu else "cpu"):
+            return None
         return runtime
 
     @property
@@ -63,7 +65,7 @@ class Engine:
         """`x @ W` or `x @ W.T`, where `x` has the weights' type."""
         if isinstance(x, dense.DelayLine) and x.signal is not None and not transposed:
             return self.fir(weights, x.signal, x.delays)[:, x.delays - 1 :]
-        worth = choice.product(weights.shape, x.shape, self._accelerated)
+        worth = choice.product(weights.shape, x.shape)
         done = self._on_device(worth, "product", weights, x, transposed, x=x)
         if done is None:
             return x @ (weights.host.swapaxes(1, 2) if transposed else weights.host)
@@ -71,7 +73,7 @@ class Engine:
 
     def fir(self, taps: Matrix, signal: Floats, delays: int) -> Floats:
         """See `dense.fir`."""
-        worth = choice.fir(taps.shape, signal.shape, self._accelerated)
+        worth = choice.fir(taps.shape, signal.shape)
         done = self._on_device(worth, "fir", taps, signal, delays, x=signal)
         return dense.fir(taps.host, np.asarray(signal), delays) if done is None else done
 
@@ -138,7 +140,9 @@ class Engine:
 
         return profile()
 
-    def _on_device(self, worthwhile: bool, primitive: str, *args: Any, x: Any = None) -> Any:
+    def _on_device(
+        self, worthwhile: choice.Worth, primitive: str, *args: Any, x: Any = None
+    ) -> Any:
         """The result of a primitive's kernel, or None if the work is NumPy's."""
         if x is None or isinstance(x, np.ndarray):
             runtime = self.runtime(worthwhile) if worthwhile or self.name == "opencl" else None

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hwsim.arrays import Bools, Count, Ints
+from hwsim.engines.choice import pays
 from hwsim.engines.dense import batches
 from hwsim.engines.engine import Engine
 from hwsim.engines.integer import (
@@ -116,11 +117,13 @@ def device(engine: Engine, weights: Matrix, x: Ints, most: int | None) -> "Runti
     chips, rows, columns = weights.shape
     vectors = max(chips, len(x)) * x.shape[1]
     if most is not None and most <= 1 << FLOAT_BITS:
-        worthwhile = vectors * (rows * columns + _CAST * (rows + columns)) >= _PLAIN_WORTHWHILE
+        worthwhile = pays(vectors * (rows * columns + _CAST * (rows + columns)), _PLAIN_WORTHWHILE)
     else:
         # NumPy pays for each row, so even one vector gains, once the weights are seen to stay.
         weights.resident["calls"] = calls = weights.resident.get("calls", 0) + 1
-        worthwhile = vectors * rows * columns >= LEAST_TERMS or (rows >= LEAST_ROWS and calls > 8)
+        worthwhile = (rows >= LEAST_ROWS and calls > 8) or pays(
+            vectors * rows * columns, LEAST_TERMS
+        )
     runtime = engine.runtime(worthwhile) if vectors else None
     # These kernels are built for each design as it is met, which would take an FPGA hours.
     return None if runtime and runtime.family == "fpga" and engine.name == "auto" else runtime

@@ -15,6 +15,7 @@ import numpy as np
 
 from hwsim.arrays import Floats, Ints
 from hwsim.engines import random
+from hwsim.engines.choice import pays
 from hwsim.engines.engine import Engine
 from hwsim.engines.matrix import Resident
 
@@ -51,7 +52,7 @@ class Trains(NamedTuple):
 
 def update(engine: Engine, weights: Floats, devices: Devices, trains: Trains) -> Ints:
     """Change float32 `weights` in place. Returns (chips, 2): the pulses, and the steps clipped."""
-    runtime = engine.runtime(weights.size * trains.lengths.shape[1] >= _WORTH_A_KERNEL)
+    runtime = engine.runtime(pays(weights.size * trains.lengths.shape[1], _WORTH_A_KERNEL))
     if runtime is not None:
         from hwsim.engines.opencl import pulses
 

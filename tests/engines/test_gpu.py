@@ -7,6 +7,8 @@ import pytest
 from pyopencl.array import Array, to_device
 
 import hwsim
+from hwsim.engines import choice
+from hwsim.engines.engine import Engine
 from hwsim.engines.opencl import devices, staging, transfer
 
 WORD = "ap_fixed<8,2,AP_RND,AP_SAT>"
@@ -67,3 +69,26 @@ def test_a_copy_that_threads_share_is_whole(shape, monkeypatch):
     source, target = np.random.default_rng(0).normal(size=shape)[:, ::-1], np.zeros(shape)
     staging.copy(target, source)
     np.testing.assert_array_equal(target, source)
+
+
+@pytest.mark.parametrize(("family", "launched"), [("cpu", [0, 1, 1]), ("gpu", [0, 0, 1])])
+def test_auto_asks_more_work_of_a_default_device_that_is_a_gpu(
+    family, launched, opencl, monkeypatch
+):
+    runtime = devices.choose(f":{family}")
+    monkeypatch.setattr(devices, "choose", lambda wanted=None: runtime)
+    chips = hwsim.hardware(kind="analog", output_noise=0.1).build()
+    array = chips.array(np.ones((40, 30)))
+    for vectors, wanted in zip((1, 100, 3000), launched, strict=True):
+        with chips.engine.profile() as launches:
+            array.forward(np.ones((vectors, 40), np.float32))
+        assert bool(launches) == wanted
+
+
+@pytest.mark.parametrize("family", ["cpu", "gpu"])
+def test_auto_gives_a_large_float_product_only_to_a_gpu(family, opencl, monkeypatch):
+    runtime = devices.choose(f":{family}")
+    monkeypatch.setattr(devices, "choose", lambda wanted=None: runtime)
+    large, thin = (choice.product((1, n, n), (1, 1 << 20, n)) for n in (2048, 64))
+    assert Engine().runtime(large) is (runtime if family == "gpu" else None)
+    assert Engine().runtime(thin) is None

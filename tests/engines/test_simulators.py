@@ -29,7 +29,7 @@ if runtime.family == "gpu":  # small work groups are far quicker to simulate
     for name in ("float32 product, alike", "float32 filter, bank"):
         cases[name](engine)
     runtime.kernels.chosen = dict.fromkeys(("small", "narrow"), (4, 4, 4, 4, 4))
-    runtime.kernels.chosen |= dict(large=(4, 2, 8, 8, 4), filter=(16, 5))
+    runtime.kernels.chosen |= dict(large=(2, 2, 8, 8, 4), filter=(16, 5))
     runtime.group = 4
 for name, case in cases.items():
     if {wanted}:
@@ -63,7 +63,7 @@ def test_the_fused_read_is_clean_under_oclgrind(python):
 @pytest.mark.parametrize(("family", "width"), [("cpu", 16), ("cpu", 4), ("gpu", 1), ("fpga", 1)])
 def test_every_kernel_is_clean_under_oclgrind(family, width, python):
     # float64 differs only in a type, and simulation is slow.
-    wanted = "not name.startswith('float64') or 'alike' in name"
+    wanted = "'alike' in name or not (name.startswith('float64') or 'filling' in name)"
     if family == "gpu":  # its large tiling is the same source with other constants
         wanted = f"({wanted}) and 'large' not in name"
     assert under_oclgrind(python, OCLGRIND.format(**locals()) + OTHERS) == ""

@@ -89,7 +89,7 @@ class GPU(Family):
         x, matrix, variance, power, table, ledger, y = buffers
         runtime, vectors = self.runtime, call.chips * call.vectors
         group = 1 << min(4 * runtime.group, runtime.most_items).bit_length() - 1
-        defines = {**runtime.lanes(dtype), **PHOTONS, "GROUP": group}
+        defines: dict[str, Any] = {**runtime.lanes(dtype), **PHOTONS, "GROUP": group}
         structs = plan.packed, call.packed
 
         def start(name: str, step: Any, values: int, width: int, again: Any = None) -> None:

@@ -36,9 +36,10 @@ class Dock:
                 runtime.allocate(size),
                 cl.Buffer(runtime.context, flags, size),
             )
-            access = cl.map_flags.READ | cl.map_flags.WRITE
-            mapped = cl.enqueue_map_buffer(runtime.queue, self._host, access, 0, (size,), np.uint8)
-            self._pinned = mapped[0]
+            access: Any = cl.map_flags.READ | cl.map_flags.WRITE
+            self._pinned, _ = cl.enqueue_map_buffer(
+                runtime.queue, self._host, access, 0, (size,), self._pinned.dtype
+            )
         return np.ndarray(array.shape, array.dtype, self._pinned)
 
 

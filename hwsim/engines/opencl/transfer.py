@@ -18,7 +18,7 @@ OVERLAP_BYTES = 16 << 20
 Start = Callable[[Call, Any, Any], None]
 """Enqueues the kernels, given the call and the buffers of x and y."""
 
-Arrival = Callable[[], object]
+Arrival = Callable[[], None]
 """Waits until a piece of the result is in its array."""
 
 
@@ -92,7 +92,11 @@ def _direct(runtime: Runtime, start: Start, call: Call, x: Floats, y: Floats) ->
     with runtime.lock:
         start(call._replace(x_start=skip), source, target)
     received = cl.enqueue_copy(runtime.queue, y, target, is_blocking=False)
-    return lambda: (received.wait(), source, target)  # the buffers must live until then
+
+    def arrive(buffers: Any = (source, target)) -> None:  # they must live until then
+        received.wait()
+
+    return arrive
 
 
 def _overlapped(
