@@ -88,10 +88,10 @@ class Block:
 
     def outputs(self, y: Floats, back: bool, blank: float) -> Floats:
         """A read's results in the user's order, and `blank` for those that this array lacks."""
-        y = pick(y, (self.rows if back else self.columns).home, 2, blank)
+        own: Floats = pick(y, (self.rows if back else self.columns).home, 2, blank)
         if self.used is not None:
-            y = np.where(self.used[:, None, None], y, y.dtype.type(blank))
-        return y
+            own = np.where(self.used[:, None, None], own, own.dtype.type(blank))
+        return own
 
     def ranges(self, ranges: Ranges | None, weights: Floats, back: bool) -> Ranges | None:
         """The ranges of this array's lines, with converters as wide as the whole layer needs."""

@@ -14,7 +14,8 @@ def offsets(survey: Survey) -> Floats:
     """
     low, zero, high = survey.errors
     follows_up, follows_down = np.abs(high - zero) < 0.5, np.abs(low - zero) < 0.5
-    return np.where(follows_up != follows_down, zero, 0)
+    found: Floats = np.where(follows_up != follows_down, zero, 0)
+    return found
 
 
 def compensated(survey: Survey) -> Survey:

@@ -169,10 +169,10 @@ class Remapped(Several):
         return total
 
     def _errors(self, block: Block, d: Floats) -> Floats:
-        d = pick(d, block.columns.source, 2)
+        own: Floats = pick(d, block.columns.source, 2)
         if block.corner[0] and (struck := self.inner.neurons(0)) is not None:
-            d = np.where(struck[0], 0, d)
-        return d
+            own = np.where(struck[0], 0, own)
+        return own
 
     def _routed(self, vectors: int, columns: int, where: Any) -> None:
         lines = self.slot.rows * self._repair.moves_rows + columns * self._repair.moves_columns
