@@ -14,6 +14,7 @@ PAGES = {
     str(page.relative_to(ROOT)): page.read_text(encoding="utf-8")
     for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 }
+SAVED = r"Save this as `(\S+)`.*?```toml\n(.*?)```"
 MODULES = [
     ".".join(["hwsim", *file.relative_to(ROOT).with_suffix("").parts]).replace("hwsim.", "", own)
     for own, folder in enumerate(["paradigms", "hwsim"])
@@ -32,6 +33,8 @@ def in_an_empty_folder(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("page", [page for page, text in PAGES.items() if "```python\n" in text])
 def test_the_code_of_a_page_runs(page):
+    for name, text in re.findall(SAVED, PAGES[page], re.S):
+        Path(name).write_text(text, encoding="utf-8")
     namespace = {"__name__": "manual"}
     for block in re.findall(r"^```python\n(.*?)^```", PAGES[page], re.S | re.M):
         exec(compile(block, page, "exec"), namespace)
