@@ -169,6 +169,11 @@ def test_bad_input_exits_with_2_and_one_message(study_file, capsys, table, optio
     assert message in errors
 
 
+def test_a_budget_of_too_many_measurements_is_refused_before_any_is_made(run):
+    with pytest.raises(hwsim.InputError, match="measurements, and the limit is 50,000,000"):
+        run({"preset": "pcm"}, chips=1_000_000, ages=list(range(10)))
+
+
 def test_one_design_of_a_large_sweep_can_be_chosen(run, keys):
     study = load(keys | {"hardware": {"a": {"preset": "int8", "sweep": {"bits": [*range(2, 20)]}}}})
     results = budget.run(study, "out", "numpy", designs="a (bits=3)")

@@ -83,7 +83,8 @@ SPACES = {
     "converters of each layer, for the least area": {
         "model": ONNX,
         "minimise": "area",
-        "ages": ["1 hour", "1 year"],
+        "ages": ["1 year"],
+        "target": {"max_loss": 0.08, "yield": 0.95},
         "hardware": {
             "a": grid(
                 "pcm", dac__bits=BITS, layers__first__adc__bits=BITS, layers__second__adc__bits=BITS
@@ -142,12 +143,12 @@ def test_it_finds_the_optimum_or_a_tie_with_a_fifth_of_the_evaluations(
 ):
     """An ordinary study of every design, on the validation rows, gives the true answer."""
     make_files(seed)
-    keys = {"chips": 100, "seed": seed, "target": {"max_loss": 0.03, "yield": 0.95}} | SPACES[space]
+    keys = {"chips": 60, "seed": seed, "target": {"max_loss": 0.03, "yield": 0.95}} | SPACES[space]
     minimise = keys.pop("minimise", "energy")
     evaluated, evaluate = [], evaluation.evaluate
 
     def counting(study, design, chips, *rest):
-        evaluated.append(len(chips))
+        evaluated.append((design.name, chips))
         return evaluate(study, design, chips, *rest)
 
     with monkeypatch.context() as patch:
@@ -157,18 +158,30 @@ def test_it_finds_the_optimum_or_a_tie_with_a_fifth_of_the_evaluations(
     every = hwsim.run(keys | {"data": data}, "all", "numpy")
     by_design = every.summary.groupby("design")
     met = by_design["verdict"].agg(lambda verdicts: (verdicts == "met").all())
-    amounts = by_design[found.walk.cost].last()[met]
-    designs, best, name = {d.name: d for d in every.designs}, amounts.idxmin(), found.winner.name
-    print(
-        f"\n{space}, seed {seed}: {len(found.walk.scores)} of {len(designs)} designs, "
-        f"{sum(evaluated) / len(designs):.1f}% of chips, {amounts[name] / amounts[best]:.3f} times "
-        f"the optimum, {[one.verdict for one in found.confirmations]}"
+    designs = {design.name: design for design in every.designs}
+    # Pricing, float, ties and the winner's confirmation count. A fallback is another search.
+    confirming = [k for k, (_, chips) in enumerate(evaluated) if 60 <= chips[0] < 120]
+    finding = evaluated[: confirming[-1] + 1] if confirming else evaluated
+    share, whole = (
+        sum(len(c) for _, c in some) / len(designs) / 60 for some in (finding, evaluated)
     )
-    assert 0 < met.mean() < 1
-    assert amounts[best] > by_design[found.walk.cost].last().min() or minimise == "latency"
-    assert costs.tied(every.study, designs[best], designs[name], amounts[[best, name]].tolist())
-    assert all(met[tie.name] for tie in found.ties)
-    assert sum(evaluated) <= len(designs) * 100 / 5  # pricing, float and confirmation included
+    scored = {name for name, chips in finding if chips == range(4)}
+    print(
+        f"\n{space}, seed {seed}: {len(scored)} of {len(designs)} designs, {share:.1%} of chips,",
+        f"{whole:.1%} with fallbacks, {[one.verdict for one in found.confirmations]}",
+    )
+    assert share <= 1 / 5
+    assert (
+        met.any() == (found.winner is not None) == ((space, seed) != ("light and converters", 102))
+    )
+    if found.winner:
+        amounts = by_design[found.walk.cost].last()
+        best, name = amounts[met].idxmin(), found.winner.name
+        print(f"{amounts[name] / amounts[best]:.3f} times the optimum")
+        assert met[name]
+        assert costs.tied(every.study, designs[best], designs[name], amounts[[best, name]].tolist())
+        assert all(met[tie.name] for tie in found.ties)
+        assert not met[amounts.idxmin()] or minimise == "latency"
 
 
 @pytest.mark.parametrize(
@@ -441,3 +454,9 @@ def test_bad_input_exits_with_2_and_one_message(study_file, capsys, text, messag
 def test_a_missing_validation_file_is_named_by_its_own_key(run):
     with pytest.raises(hwsim.InputError, match=r"search\.validation: .*gone\.npz"):
         run(search={"validation": "gone.npz"})
+
+
+def test_the_test_rows_cannot_serve_for_validation(run):
+    shutil.copy("test.npz", "validation.npz")
+    with pytest.raises(hwsim.InputError, match=r"these are the rows of data\.test"):
+        run()

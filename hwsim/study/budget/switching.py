@@ -7,7 +7,9 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from hwsim.errors import InputError
 from hwsim.study import statistics
+from hwsim.study.keys import MOST_MEASUREMENTS
 from hwsim.study.lab import Cases, Lab
 from hwsim.study.scores import Scores
 from hwsim.study.study import Design
@@ -62,6 +64,12 @@ def measure(lab: Lab, cases: Cases, design: Design, chips: range) -> pd.DataFram
     variants = {
         off: _variant(design, off, layers) for one in found for off in (*one.alone, *one.removed)
     }
+    size = len(variants) * study.keys.repeats * len(study.ages_s) * len(study.metrics) * len(chips)
+    if size > MOST_MEASUREMENTS:
+        raise InputError(
+            f"{study.source}: the budget of {design.name!r} takes {size:,} measurements, and the "
+            f"limit is {MOST_MEASUREMENTS:,}. Use fewer chips or ages."
+        )
     scored = lab.scores(cases, list(variants.values()), chips, like=design)
     scores, in_float = dict(zip(variants, scored, strict=True)), lab.reference(cases, design)
     ideal, rows = scores[found[0].alone[0]], []

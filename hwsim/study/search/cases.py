@@ -11,12 +11,13 @@ import numpy as np
 
 from hwsim.arrays import Floats, Ints
 from hwsim.data import Dataset
+from hwsim.data.arrays import is_array_file
 from hwsim.data.splitting import TEST_SHARE, split
 from hwsim.errors import InputError
 from hwsim.network.task import Task
 from hwsim.study import subject
 from hwsim.study.files import Files
-from hwsim.study.keys import Search
+from hwsim.study.keys import Rows, Search
 from hwsim.study.lab import Cases
 from hwsim.study.study import Recipe, Study
 from hwsim.study.subject import at
@@ -80,7 +81,9 @@ def divide(study: Study, keys: Search) -> Division:
             named = data.model_copy(update={"test": keys.validation})
             searched = subject.dataset(named, files, "search.validation")
             source = f"the rows of {Path(keys.validation.file).name}"
-            identity["validation"] = _digests(keys, files)
+            identity["validation"] = _digests(keys.validation, files)
+            if files.digest(keys.validation.file) == files.digest(data.test.file):
+                raise InputError("search.validation: these are the rows of data.test. Give others.")
         else:
             searched = _set_aside(tested, seed, list(tasks))
             source = f"rows set aside from {tested.name}"
@@ -103,13 +106,9 @@ def divide(study: Study, keys: Search) -> Division:
     return Division(study, pricing, *scored, source, identity)
 
 
-def _digests(keys: Search, files: Files) -> Any:
-    from hwsim.data.arrays import is_array_file
-
-    assert keys.validation is not None
-    label = keys.validation.label
-    in_file = isinstance(label, str) and is_array_file(label)
-    return [files.digest(keys.validation.file), files.digest(str(label)) if in_file else label]
+def _digests(rows: Rows, files: Files) -> list[Any]:
+    in_file = isinstance(rows.label, str) and is_array_file(rows.label)
+    return [files.digest(rows.file), files.digest(str(rows.label)) if in_file else rows.label]
 
 
 def _set_aside(data: Dataset, seed: int, tasks: list[Task]) -> Dataset:

@@ -88,7 +88,7 @@ def _on_winner(results: SearchResults) -> Iterator[str]:
         yield f"The least {noun} that meets the target is that of {winner}. It is confirmed."
     elif results.confirmed:
         chosen = f"{results.confirmed.name}, at {_price(results, results.confirmed)}"
-        yield f"The cheapest design found is not confirmed, but a fallback is: {chosen}."
+        yield f"The cheapest design found is not confirmed, but this fallback is: {chosen}."
     else:
         yield "No design is confirmed to meet the target."
     yield f"The target is {goal(results.study)}."
@@ -147,7 +147,6 @@ def _on_family(results: SearchResults, family: str) -> Iterator[str]:
         before = rows["design"].tolist().index(meeting[0].name)
         if before:
             yield f"Its {count(before, 'cheaper design')} fell short or went unscored as hopeless."
-        yield from _limits(results, meeting[0])
     elif nearest and (results.winner or nearest[0] is not results.nearest[0]):
         if len(rows) > 1:
             some = "none that is cheap enough" if "dearer" in set(rows["status"]) else "none"
@@ -187,6 +186,14 @@ def _cautions(results: SearchResults) -> Iterator[str]:
             f"It took {tested} designs to confirm one, so the chance that a design below the "
             f"required yield got through is up to {tested} times the usual 5%."
         )
+        passed_over = walk.queue[: walk.queue.index(results.confirmed)]
+        untested = walk.scores.keys() - {one.design for one in results.confirmations}
+        hopeful = [d.name for d in passed_over if d in untested and walk.standing(d).in_reach]
+        if hopeful:
+            yield (
+                f"Cheaper than the fallback, and not ruled out: {names(hopeful)}. They have too "
+                "little room on the validation cases to be tested. More data might confirm one."
+            )
     floats = [
         ("validation", walk.reference(d)) for d in {d.baseline: d for d in walk.scores}.values()
     ]

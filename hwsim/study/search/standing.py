@@ -35,7 +35,7 @@ class Standing(NamedTuple):
         return not self.in_reach and self.loss.mean - margin > self.allowed
 
 
-def judge(study: Study, scores: Scores, reference: Scores, room: int = 0) -> Standing:
+def judge(study: Study, scores: Scores, reference: Scores, room: float = 0) -> Standing:
     """A chip must pass with `room` to spare, in standard errors of the loss over test cases."""
     higher, (repeats, ages, _, chips) = study.metrics[0].higher_is_better, scores.values.shape
     sign, in_float = 1 if higher else -1, reference.sample(0)

@@ -4,6 +4,7 @@ Cost needs one chip and a few rows, so every design is priced first. The first d
 meets the target is the cheapest that does.
 """
 
+import math
 from bisect import insort
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -24,7 +25,7 @@ from hwsim.study.study import Design
 COSTS = {"energy": "energy_j", "latency": "latency_s", "area": "area_m2"}
 FIRST_CHIPS = 4
 _GROWTH = 4
-_ROOMS = 1, 2  # in standard errors
+_ROOMS = 0.5, 2  # in standard errors: a near fallback, and then a safe one
 _WORTH_A_PROBE = 3  # designs that it might settle
 
 
@@ -89,7 +90,32 @@ class Walk:
             self._closest(found, self.study.keys.chips)
         return sorted((design for design in found if design in self.scores), key=self._distance)
 
-    def standing(self, design: Design, room: int = 0) -> Standing:
+    def qualifies(self, design: Design, room: float = 0) -> bool:
+        """Score it until it is shown to meet the target, or cannot be."""
+        if design in self.skipped:
+            return False
+        for chips in self._stages():
+            if not self.score(design, chips):
+                return False
+            if not self.standing(design, room).in_reach:
+                if self._settle(design):
+                    self._probe_above(design)
+                return False
+        return True
+
+    def score(self, design: Design, chips: int) -> bool:
+        """Go on to this many chips, and say whether the design ran."""
+        more = range(self._chips(design), min(chips, self.study.keys.chips))
+        if more and design.name not in self.failures:
+            [found] = self._lab.score(self._cases, [design], more)
+            earlier = [self.scores.pop(design)] if design in self.scores else []
+            if isinstance(found, DesignError):
+                self.failures[design.name] = found.failure
+            else:
+                self.scores[design] = Scores.join([*earlier, found])
+        return design in self.scores
+
+    def standing(self, design: Design, room: float = 0) -> Standing:
         return judge(self.study, self.scores[design], self.reference(design), room)
 
     def reference(self, design: Design) -> Scores:
@@ -154,21 +180,8 @@ class Walk:
 
     def _distance(self, design: Design) -> tuple[float, float]:
         found = self.standing(design)
-        return -found.passed / found.chips, np.nan_to_num(
-            found.loss.mean - found.allowed, nan=1e308
-        )
-
-    def qualifies(self, design: Design, room: int = 0) -> bool:
-        if design in self.skipped:
-            return False
-        for chips in self._stages():
-            if not self.score(design, chips):
-                return False
-            if not self.standing(design, room).in_reach:
-                if self._settle(design):
-                    self._probe_above(design)
-                return False
-        return True
+        excess = found.loss.mean - found.allowed
+        return -found.passed / found.chips, math.inf if math.isnan(excess) else excess
 
     def _settle(self, design: Design) -> bool:
         """If it is hopeless, so are those under it."""
@@ -195,15 +208,3 @@ class Walk:
 
     def _chips(self, design: Design) -> int:
         return self.scores[design].values.shape[-1] if design in self.scores else 0
-
-    def score(self, design: Design, chips: int) -> bool:
-        """Go on to this many chips, and say whether the design ran."""
-        more = range(self._chips(design), min(chips, self.study.keys.chips))
-        if more and design.name not in self.failures:
-            [found] = self._lab.score(self._cases, [design], more)
-            earlier = [self.scores.pop(design)] if design in self.scores else []
-            if isinstance(found, DesignError):
-                self.failures[design.name] = found.failure
-            else:
-                self.scores[design] = Scores.join([*earlier, found])
-        return design in self.scores
