@@ -38,6 +38,8 @@ class AdaptiveBAM(Feedback, TwoWay):
     learning_rate: Positive | None = None
     """η. At 1 the weights follow one pair; they must be far slower to hold several. By default it
     is 0.01, or less for wide fields, whose feedback would otherwise drown the inputs."""
+    decay: NonNegative = 1.0
+    """Multiplies the `-W`. Without it, the weights grow without bound."""
     steps: Size = 30
     """The steps for which each pair is presented."""
     epochs: Size = 5
@@ -83,7 +85,7 @@ class AdaptiveBAM(Feedback, TwoWay):
         for _ in range(self.steps):
             signals = core.activate(_S, state)
             state = self._move(state, signals, inputs, None)
-            core.update(signals[..., :n], signals[..., n:], rate, decay=rate)
+            core.update(signals[..., :n], signals[..., n:], rate, decay=rate * self.decay)
             yield state
 
     def _move(self, state: Floats, signals: Floats, inputs: Floats, where: Bools | None) -> Floats:

@@ -113,6 +113,8 @@ class ScaledCore(FixedCore):
                 x, peak = ranges.magnitude(self.design.input_percentile or 100), ranges.magnitude()
                 peaks = (np.where(x > 0, x, peak), ranges.output_peak)
                 x, y = (_lean(np.where(p > 0, p, 1.0)[:, None, None]) for p in peaks)
+                if not back and self.bias is not None and self.design.accumulator_bits is None:
+                    x = _lean(np.maximum(x, self._least_input_peak(self.bias)))
                 room = self.design.input_headroom or 1.0, self.design.output_headroom or 1.0
                 self._peaks[back] = x * room[0], y * room[1]
         if expected is not None and self.slot.bound is None:
@@ -144,6 +146,12 @@ class ScaledCore(FixedCore):
     def _gain(self, peak: Any, word: Word) -> Any:
         """The codes per unit that just fit `peak` into `word`."""
         return _leading_bits(word.high / peak, 1) if self._shifts_only else word.high / peak
+
+    def _least_input_peak(self, bias: Floats) -> Floats:
+        """The input scale at which the bias fills half the accumulator. A finer one would clip it."""
+        mac = self.paths[0].mac
+        steps: Floats = np.abs(tamed(bias)[0] / self.step).max(axis=2, keepdims=True)
+        return steps * (2 * mac.x.high / mac.accumulator.high)
 
     def _fix_scales(self) -> None:
         self._broken_bias = None

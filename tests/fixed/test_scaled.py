@@ -90,3 +90,13 @@ def test_an_exact_tie_reads_as_zero():
 def test_codes_need_fixed_scales():
     with pytest.raises(hwsim.InputError, match="calibrate it first"):
         trace(hwsim.hardware("int8").build().array(W), X)
+
+
+@pytest.mark.parametrize("preset", ["int8", "int16"])
+def test_a_bias_that_dwarfs_the_products_is_not_clipped(preset):
+    rng = np.random.default_rng(0)
+    weights, x = rng.normal(size=(6, 2)), 1e-6 * rng.normal(size=(50, 6))
+    array = hwsim.hardware(preset).build().array(weights, bias=[1, -0.5])
+    array.calibrate(x)
+    np.testing.assert_allclose(array.forward(x), x @ weights + [1, -0.5], atol=0.5 / 127)
+    assert array.events()["clipped_weights"] == 0

@@ -58,6 +58,14 @@ def test_adaptive_weights_and_activities_descend_together_to_hebbs_product():
     np.testing.assert_allclose(weights, np.outer(np.tanh(x), np.tanh(y)), atol=1e-6)
 
 
+def test_without_their_decay_adaptive_weights_grow_without_bound():
+    def largest(steps):
+        net = AdaptiveBAM(learning_rate=1, decay=0, spread=1, dt=0.01, steps=steps, epochs=1)
+        return np.abs(net.fit([1, -1, 1], [1, -1]).weights()["weights"]).max()
+
+    assert largest(3000) - largest(1000) == pytest.approx(20, rel=0.01)
+
+
 @pytest.mark.parametrize("units", [32, 200])
 def test_slow_adaptive_weights_hold_several_pairs_both_ways(units):
     rng = np.random.default_rng(0)
