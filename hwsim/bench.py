@@ -165,7 +165,8 @@ def roof(runtime: Any) -> tuple[float, float]:
     lanes, group, chains = runtime.lanes(np.dtype(np.float32)), runtime.group, 12
     width, rounds, run = lanes["LANES"], 4096, 1024 if runtime.cpu else 1
     items = 16 * runtime.compute_units * group
-    size = min(runtime.max_allocation, 8 << 20) // (4 * width * run * group) * group
+    most = 8 << 20 if runtime.cpu else 256 << 20  # a GPU's cache alone may hold 50 MB
+    size = min(runtime.max_allocation, most) // (4 * width * run * group) * group
     source, target = (runtime.upload(np.zeros(size * run * width, np.float32), True) for _ in "st")
     launches = {
         "arithmetic": (

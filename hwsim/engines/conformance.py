@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hwsim.arrays import Floats
-from hwsim.engines import dense, fixed_cases, random, read
+from hwsim.engines import dense, fixed_cases, random, read, stepwise_cases
 from hwsim.engines.agreement import Mismatch, agree, same_counts
 from hwsim.engines.engine import Engine
 from hwsim.engines.integer import Overflow, Rounding
@@ -83,6 +83,10 @@ def cases(fp64: bool = True) -> dict[str, Case]:
         for name in FEATURES:
             if name != "everything":
                 found[f"{dtype} read, {name}"] = partial(_read, dtype, SHAPES["odd"], name)
+        found[f"{dtype} settling"] = partial(stepwise_cases.settling, dtype)
+        found[f"{dtype} settling, with noise"] = partial(stepwise_cases.noisy_settling, dtype)
+    for soft, name in enumerate(("constant steps", "soft bounds")):
+        found[f"pulse trains, {name}"] = partial(stepwise_cases.pulse_trains, bool(soft))
     for name, shape in SHAPES.items():
         found[f"fixed point, exact, {name}"] = partial(fixed_cases.exact, shape)
     for rounding, overflow in itertools.product(Rounding, Overflow):

@@ -3,6 +3,7 @@
 import numpy as np
 
 from hwsim.engines.agreement import agree, same_counts
+from hwsim.engines.dense import delay_line
 from hwsim.engines.engine import Engine
 from hwsim.engines.integer import Overflow, Rounding, Word
 from hwsim.engines.integer_mac import Mac, accumulate
@@ -46,3 +47,13 @@ def _compare(
         agree(whole[0], outputs, 0, "outputs")
         for counts in zip(whole[1], (clipped, overflows, beyond), strict=True):
             same_counts(*counts, "values that did not fit")
+
+    # Each vector sets its own gain.
+    line, bias = delay_line(signal, delays), start / 7
+    gains = mac.x.high / np.abs(line).max(axis=2, keepdims=True, initial=2.0**-500)
+    whole = fused(engine, mac, mac.x, weights, signal, Scaling(None, None, None, 0.5, bias), delays)
+    if whole is not None:
+        codes, _ = convert(line * gains, 1.0, mac.x)
+        sums, overflows = accumulate(Engine("numpy"), mac, weights, codes)
+        agree(whole[0], sums.astype(np.float64) * (0.5 / gains) + bias, 0, "outputs by vector")
+        same_counts(whole[1][1], overflows, "overflows by vector")
