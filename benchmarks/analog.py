@@ -1,44 +1,20 @@
 """Time analog crossbars beside badcrossbar and aihwkit, through the calls that users make.
 
-Run it where all three are installed: `python benchmarks/analog.py [JOB ...]`, where a job is one of
-wires, pulses, noise, ageing and learning. The last two columns are the peer's time over hwsim's,
-and the peer. On a busy machine, pin the run to one core and add `--cpu-time`.
+python benchmarks/analog.py [wires | pulses | ageing | learning]
 """
 
 import logging
-import sys
-from collections.abc import Callable
 from functools import partial
 from itertools import pairwise
-from time import perf_counter, process_time, sleep
 from typing import Any
 
 import numpy as np
+from timing import best, main, show
 
 import hwsim
 
 AGES_S = (60.0, 86400.0, 31557600.0)
-CLOCK = process_time if "--cpu-time" in sys.argv else perf_counter
 rng = np.random.default_rng(0)
-
-
-def best_ms(*jobs: Callable[[], Any]) -> list[float]:
-    """The best time of each job. They take turns, so that a busy spell slows them all."""
-    best = [np.inf] * len(jobs)
-    for job in jobs:
-        job()
-    for _ in range(3):
-        for index, job in enumerate(jobs):
-            sleep(0.05)  # lets the last job's threads stop spinning
-            end = CLOCK() + 0.06
-            while (begin := CLOCK()) < end:
-                job()
-                best[index] = min(best[index], (CLOCK() - begin) * 1e3)
-    return best
-
-
-def show(job: str, ours_ms: float, theirs_ms: float, peer: str) -> None:
-    print(f"{job:58} {ours_ms:9.3f} ms {theirs_ms:9.3f} ms {theirs_ms / ours_ms:6.2f} x  {peer}")
 
 
 def wires(rows: int, columns: int, vectors: int) -> None:
@@ -57,7 +33,7 @@ def wires(rows: int, columns: int, vectors: int) -> None:
         return badcrossbar.compute(volts.T, 1 / cells, **lines, **only_outputs).currents.output
 
     np.testing.assert_allclose(ours(), theirs(), rtol=1e-9)
-    show(f"wires {rows} x {columns}, {vectors} vectors", *best_ms(ours, theirs), "badcrossbar")
+    show(f"wires {rows} x {columns}, {vectors} vectors", *best(ours, theirs), "badcrossbar")
 
 
 def pulses(size: int, batch: int, rate: float, soft: bool = False) -> None:
@@ -74,26 +50,17 @@ def pulses(size: int, batch: int, rate: float, soft: bool = False) -> None:
     tile.set_learning_rate(rate)
     x, d = rng.uniform(-1, 1, (2, batch, size)).astype(np.float32)
     x_torch, up, down = map(torch.from_numpy, (x, d, -d))
-    times = best_ms(
+    times = best(
         lambda: (array.update(x, d, rate), array.update(x, d, -rate)),
         lambda: (tile.update(x_torch, up), tile.update(x_torch, down)),
     )
     job = f"pulses {size} x {size}, {batch} vectors, rate {rate}, {device}"
     show(job, times[0] / 2, times[1] / 2, "aihwkit's compiled tile")
-    times = best_ms(
+    times = best(
         lambda: (array.forward(x), array.backward(d), array.update(x, d, rate)),
         lambda: (tile.joint_forward(x_torch), tile.backward(up), tile.update(x_torch, down)),
     )
     show("  with a read in each direction", *times, "aihwkit's compiled tile")
-
-
-def noise(batch: int, size: int) -> None:
-    weights = rng.normal(size=(size, size)).astype(np.float32)
-    x = rng.normal(size=(batch, size)).astype(np.float32)
-    array = hwsim.hardware("pcm").build().array(weights)
-    array.calibrate(x[:100])
-    times = best_ms(partial(array.forward, x), partial(np.matmul, x, weights))
-    show(f"pcm read with cell noise, {batch} x {size} x {size}", *times, "NumPy's bare product")
 
 
 def ageing(sizes: tuple[int, ...], chips: int, vectors: int, read_noise: bool) -> None:
@@ -139,11 +106,9 @@ def ageing(sizes: tuple[int, ...], chips: int, vectors: int, read_noise: bool) -
                 layer.drift_analog_weights(age_s - 20)
                 layer(torch.from_numpy(x))
 
-    ours_ms, theirs_ms = best_ms(ours, theirs)
+    ours_s, theirs_s = best(ours, theirs)
     job = f"ageing {'-'.join(map(str, sizes))}, {vectors} vectors, per chip of {chips}"
-    show(
-        job, ours_ms / chips, theirs_ms, f"aihwkit's {'compiled' if read_noise else 'PyTorch'} tile"
-    )
+    show(job, ours_s / chips, theirs_s, f"aihwkit's {'compiled' if read_noise else 'PyTorch'} tile")
 
 
 def learning(rows: int, columns: int, chips: int, share: float) -> None:
@@ -157,11 +122,17 @@ def learning(rows: int, columns: int, chips: int, share: float) -> None:
 
     arrays = [hwsim.hardware(name).build(chips).array(weights, 5) for name in ("pcm", "float32")]
     job = f"pcm learning {rows} x {columns}, {chips} chips, {share:.0%} of rows"
-    show(job, *best_ms(*(partial(step, array) for array in arrays)), "hwsim's float32")
+    show(job, *best(*(partial(step, array) for array in arrays)), "hwsim's float32")
 
 
-JOBS: dict[Callable[..., None], list[tuple[Any, ...]]] = {
-    wires: [(128, 128, 100), (32, 32, 10), (200, 70, 100)],
+NETWORKS = [
+    ((64, 32, 10), 200, 360),
+    ((784, 256, 10), 10, 1000),
+    ((333, 201, 11), 21, 77),
+    ((512, 512), 10, 100),
+]
+JOBS = {
+    wires: [(128, 128, 100), (127, 131, 77), (256, 256, 100), (32, 32, 10)],
     pulses: [
         (256, 1, 0.1),
         *((256, batch, rate) for batch in (1, 16) for rate in (0.01, 0.001, 0.0001)),
@@ -170,17 +141,9 @@ JOBS: dict[Callable[..., None], list[tuple[Any, ...]]] = {
         (64, 1, 0.01),
         (500, 4, 0.01),
     ],
-    noise: [(1000, 512), (300, 200)],
-    ageing: [
-        (*case, read_noise)
-        for case in [((64, 32, 10), 200, 360), ((784, 256, 10), 10, 1000), ((512, 512), 10, 100)]
-        for read_noise in (True, False)
-    ],
+    ageing: [(*case, read_noise) for case in NETWORKS for read_noise in (True, False)],
     learning: [(10, 4, 1, 1), (10, 4, 100, 0.5), *((64, 32, 100, s) for s in (1, 0.5, 0.05))],
 }
 
 if __name__ == "__main__":
-    wanted = set(sys.argv[1:]) - {"--cpu-time"}
-    for function, cases in JOBS.items():
-        for case in cases if function.__name__ in wanted or not wanted else ():
-            function(*case)
+    main(JOBS)

@@ -1,31 +1,20 @@
 """Time faults: single-fault campaigns beside PyTorchFI, and reads with and without faults.
 
-    python benchmarks/faults.py [small | large | reads]
+    python benchmarks/faults.py [campaigns | reads]
 
 The campaigns need `torch` and `pytorchfi`. Both sides flip one random bit of one float32 weight at
 a time, in the same network, and compare the classes of the same rows with those of the sound one.
 """
 
-import sys
-import time
 import warnings
+from functools import partial
 
 import numpy as np
-from threadpoolctl import threadpool_limits
+from timing import best, main, show
 
 import hwsim
 import hwsim.data
 from hwsim.study.faults import inject
-
-
-def best(work, repeats=3):
-    """The least processor time, summed over threads. Only OpenCL uses more than one."""
-    times = []
-    for _ in range(repeats):
-        start = time.process_time()
-        result = work()
-        times.append(time.process_time() - start)
-    return min(times), result
 
 
 def network(size):
@@ -50,7 +39,6 @@ def peer(fitted, X, log):
     import torch
     from pytorchfi.core import fault_injection
 
-    torch.set_num_threads(1)
     torch.set_grad_enabled(False)
     layers = []
     for weights, bias in zip(fitted.coefs_, fitted.intercepts_, strict=True):
@@ -82,21 +70,20 @@ def campaigns(size):
     fitted, X, y = network(size)
     imported = hwsim.from_sklearn(fitted)
     margin = 0.01 if size == "small" else 0.02
-    rates, setting = {}, {"calibration": X, "engine": "numpy"}
-    for preset in ("int8", "float32"):
-        seconds, found = best(
-            lambda p=preset: inject(imported, p, "flipped", X, y, margin=margin, **setting), 3
-        )
-        rates[preset] = len(found.log) / seconds
-    rows = found.log.sample(1000 if size == "small" else 100, random_state=0)
-    loop = peer(fitted, X, found.log)
-    seconds, critical = best(lambda: loop(rows), 4)
-    theirs, agreed = len(rows) / seconds, (critical == (rows["outcome"] != "masked")).sum()
     shape = "-".join(map(str, [X.shape[1], *(len(bias) for bias in fitted.intercepts_)]))
-    print(f"{shape}, {len(X)} rows: PyTorchFI {theirs:,.0f} injections/s")
-    for preset, rate in rates.items():
-        print(f"  hwsim {preset}: {rate:,.0f}/s, {rate / theirs:.1f} times as many")
-    print(f"  the outcomes agree on {agreed} of {len(rows)} injections")
+
+    def ours(preset):
+        return inject(imported, preset, "flipped", X, y, margin=margin, calibration=X).log
+
+    logs = {preset: ours(preset) for preset in ("float32", "int8")}
+    rows = logs["float32"].sample(1000 if size == "small" else 100, random_state=0)
+    loop = partial(peer(fitted, X, logs["float32"]), rows)
+    note = f"{(loop() == (rows['outcome'] != 'masked')).sum()} of {len(rows)} outcomes agree"
+    theirs, *times = best(loop, *(partial(ours, preset) for preset in logs))
+    for (preset, log), seconds in zip(logs.items(), times, strict=True):
+        each = 1000 * seconds / len(log), 1000 * theirs / len(rows)
+        job = f"1,000 injections, {shape}, {len(X)} rows, {preset}"
+        show(job, *each, "PyTorchFI", note if preset == "float32" else "in float32")
 
 
 def reads():
@@ -118,20 +105,12 @@ def reads():
         ("pcm", "neurons", neurons),
         ("pcm", "converters", {"dac_stuck_low": 0.01, "adc_stuck_low": 0.01}),
     ]:
-        for engine in ("numpy", "opencl"):
-            designs = (hwsim.hardware(preset, faults=f) for f in ({}, faults))
-            arrays = [design.build(engine=engine).array(weights) for design in designs]
-            for array in arrays:
-                array.calibrate(x)
-            times = [[best(lambda a=a: a.forward(x), 5)[0] for a in arrays] for _ in range(8)]
-            sound, faulty = np.min(times, axis=0)
-            print(
-                f"{preset} on {engine}: {1e3 * sound:.2f} ms, and {faulty / sound:.2f} times that "
-                f"with faulty {where}"
-            )
+        arrays = [hwsim.hardware(preset, faults=f).build().array(weights) for f in (faults, {})]
+        for array in arrays:
+            array.calibrate(x)
+        times = best(*(partial(array.forward, x) for array in arrays))
+        show(f"{preset} with faulty {where}, 256 x 512 x 512", *times, "without faults")
 
 
 if __name__ == "__main__":
-    with threadpool_limits(1):
-        for job in sys.argv[1:] or ("small", "large", "reads"):
-            reads() if job == "reads" else campaigns(job)
+    main({campaigns: [("small",), ("large",)], reads: [()]})

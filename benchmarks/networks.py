@@ -1,43 +1,33 @@
 """Time networks beside scikit-learn and aihwkit, through the calls that users make.
 
-    python benchmarks/networks.py training
-    python benchmarks/networks.py convolution [small | large]
-    python benchmarks/networks.py memory FOLDER PRESET
+    python benchmarks/networks.py [training | convolution | resnet]
 
-`convolution` needs PyTorch, aihwkit and aihwkit-lightning. `memory` takes the folder that
-validation/resnet18.py wrote. On a busy machine, pin the run to one core and add `--cpu-time`.
+The last two need PyTorch: `convolution` with aihwkit and aihwkit-lightning, and `resnet` with
+torchvision.
 """
 
-import resource
-import sys
-import warnings
 from copy import deepcopy
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from time import perf_counter, process_time, sleep
 
 import numpy as np
+from timing import best, main, process, show
 
 import hwsim
 
-CLOCK = process_time if "--cpu-time" in sys.argv else perf_counter
 CHIPS = 2
-
-
-def best_s(job, repeats=2):
-    """The best time, after one run that builds kernels and fills caches."""
-    times = []
-    for _ in range(repeats + 1):
-        sleep(0.05)  # lets the last job's threads stop spinning
-        begin = CLOCK()
-        job()
-        times.append(CLOCK() - begin)
-    return min(times[1:])
-
-
-def show(job, ours_s, theirs_s, peer):
-    print(f"{job:50} {ours_s:7.3f} s {theirs_s:7.3f} s {theirs_s / ours_s:6.2f} x  {peer}")
+EXPORT = """
+import sys, torch, torchvision
+module = torchvision.models.resnet18().eval()
+torch.onnx.export(module, torch.zeros(1, 3, 224, 224), sys.argv[1], dynamo=False)
+"""
+DEPLOY = """
+import sys, numpy, hwsim
+file, preset, chips = sys.argv[1:]
+x = numpy.random.default_rng(0).standard_normal((4, 3, 224, 224), numpy.float32)
+hwsim.from_onnx(file).deploy(preset, int(chips), calibration=x).advance("1 day").predict(x)
+"""
 
 
 def training():
@@ -58,10 +48,10 @@ def training():
             hidden, "tanh", solver="sgd", momentum=0, batch_size=batch, max_iter=epochs
         ).set_params(n_iter_no_change=epochs)
         job = f"{features}-{hidden}-10, {rows} rows, batches of {batch}, {epochs} epochs"
-        show(job, *(best_s(partial(one.fit, X, y)) for one in (ours, theirs)), "scikit-learn")
+        show(job, *best(*(partial(one.fit, X, y) for one in (ours, theirs))), "scikit-learn")
 
 
-def convolution(size="small"):
+def convolution(widths, side, images):
     """For each chip: program it, age it by a day, and read every image.
 
     All have 8-bit converters with fixed ranges, output noise, and tiles of 512 rows. Only aihwkit's
@@ -70,9 +60,6 @@ def convolution(size="small"):
     import torch
     from torch import nn
 
-    widths, side, images = {"small": ((1, 16, 32), 28, 500), "large": ((3, 64, 128, 256), 32, 64)}[
-        size
-    ]
     torch.manual_seed(0)
     layers = []
     for before, after in zip(widths, widths[1:], strict=False):
@@ -99,8 +86,8 @@ def convolution(size="small"):
     job = f"{'-'.join(map(str, widths))} maps, {images} images of {side} x {side}, per chip"
     for peer, read_noise, converted in peers(module):
         design = hwsim.hardware("pcm", **({} if read_noise else {"cell": {"read_noise": 0}}))
-        times = best_s(partial(ours, design)) / CHIPS, best_s(partial(theirs, converted.eval()))
-        show(job, *times, peer)
+        ours_s, theirs_s = best(partial(ours, design), partial(theirs, converted.eval()), turns=2)
+        show(job, ours_s / CHIPS, theirs_s, peer)
 
 
 def peers(module):
@@ -127,15 +114,20 @@ def peers(module):
     yield "aihwkit-lightning", False, convert_to_lightning(deepcopy(module), light)
 
 
-def memory(folder, preset, chips=20):
-    x, begin = np.load(Path(folder, "photographs.npy")), CLOCK()
-    network = hwsim.from_onnx(Path(folder, "resnet18.onnx"))
-    network.deploy(preset, chips, calibration=x).advance("1 day").predict(x)
-    peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6
-    print(f"ResNet-18, {preset}, {chips} chips: {CLOCK() - begin:.0f} s, {peak_mb:.0f} MB at most")
+def resnet(preset, chips):
+    """The whole process: import ResNet-18, calibrate it, and read four images on each chip."""
+    with TemporaryDirectory() as folder:
+        file = str(Path(folder, "resnet18.onnx"))
+        process("-W", "ignore", "-c", EXPORT, file)
+        usage = process("-c", DEPLOY, file, preset, str(chips))
+    print(f"ResNet-18, {preset}, {chips} chips: {usage}", flush=True)
 
+
+JOBS = {
+    training: [()],
+    convolution: [((1, 16, 32), 28, 500), ((3, 21, 45), 27, 201), ((3, 64, 128, 256), 32, 64)],
+    resnet: [("pcm", 20)],
+}
 
 if __name__ == "__main__":
-    warnings.simplefilter("ignore")
-    name, *arguments = (word for word in sys.argv[1:] if word != "--cpu-time")
-    {"training": training, "convolution": convolution, "memory": memory}[name](*arguments)
+    main(JOBS)

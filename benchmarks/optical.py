@@ -1,16 +1,16 @@
-"""Time the optical back ends: `python benchmarks/optical.py [decompose|chips|read|learn]`.
+"""Time the optical back ends.
 
-`decompose` needs the `interferometer` package, and checks that both sides rebuild the same matrix.
+    python benchmarks/optical.py [decomposition | populations | reads | learning]
+
+The first needs the `interferometer` package, and checks that both sides rebuild the same matrix.
 """
 
-import sys
-from collections.abc import Callable
 from functools import partial
-from time import perf_counter, sleep
 from typing import Any
 
 import numpy as np
 from scipy.stats import unitary_group
+from timing import best, main, show
 
 import hwsim
 from hwsim.optical import decompose
@@ -19,33 +19,16 @@ PRESETS = ["free-space", "mesh", "microring", "holographic"]
 rng = np.random.default_rng(0)
 
 
-def best_ms(*jobs: Callable[[], Any], seconds: float = 0.1) -> list[float]:
-    """The best time of each job. They take turns, so that a busy spell slows them all."""
-    best = [np.inf] * len(jobs)
-    for _ in range(3):
-        for index, job in enumerate(jobs):
-            sleep(0.02)  # lets the last job's threads stop spinning
-            end = perf_counter() + seconds
-            while (begin := perf_counter()) < end:
-                job()
-                best[index] = min(best[index], (perf_counter() - begin) * 1e3)
-    return best
-
-
 def decomposition() -> None:
     from interferometer import square_decomposition, triangle_decomposition
 
-    for n in (4, 16, 64):
+    for n in (16, 63, 64):
         unitary = unitary_group.rvs(n, random_state=n)
         for pattern, peer in (("clements", square_decomposition), ("reck", triangle_decomposition)):
             ours = partial(decompose, unitary, pattern)
             apart = np.abs(ours().matrix() - peer(unitary).calculate_transformation()).max()
             assert apart < 1e-10
-            own, other = best_ms(ours, partial(peer, unitary))
-            print(
-                f"{pattern:8} {n:2} x {n:2}: {own:6.2f} ms, interferometer {other:7.2f} ms, "
-                f"{other / own:5.1f} times as fast; the rebuilt matrices differ by {apart:.0e}"
-            )
+            show(f"{pattern}, {n} x {n}", *best(ours, partial(peer, unitary)), "interferometer")
 
 
 def program_and_read(design: hwsim.Hardware, chips: int, weights: Any) -> None:
@@ -64,8 +47,8 @@ def populations() -> None:
     }
     weights = rng.normal(size=(64, 64))
     for name, keys in designs.items():
-        (time,) = best_ms(partial(program_and_read, hwsim.hardware(keys), 200, weights))
-        print(f"200 mesh layers of 64 x 64, {name}: {time / 200:.2f} ms a chip")
+        (time,) = best(partial(program_and_read, hwsim.hardware(keys), 200, weights))
+        print(f"200 mesh layers of 64 x 64, {name}: {1e3 * time / 200:.2f} ms a chip")
 
 
 def reads() -> None:
@@ -80,10 +63,8 @@ def reads() -> None:
     for name, keys in designs.items():
         array = hwsim.hardware(keys).build().array(weights)
         array.calibrate(x[:200])
-        own, bare = best_ms(partial(array.forward, x), partial(np.matmul, x, weights))
-        print(
-            f"1000 x 512 x 512, {name:20}: {own:6.1f} ms, {own / bare:5.1f} times NumPy's product"
-        )
+        times = best(partial(array.forward, x), partial(np.matmul, x, weights))
+        show(f"{name}, 1000 x 512 x 512", *times, "NumPy's bare product")
 
 
 def update_and_read(array: hwsim.Array, x: Any, d: Any) -> None:
@@ -96,13 +77,10 @@ def learning() -> None:
         x, d = rng.normal(size=(4, 1, rows)), rng.normal(size=(4, 1, columns))
         weights = 0.2 * rng.normal(size=(rows, columns))
         arrays = [hwsim.hardware(name).build(4).array(weights, bound=1) for name in PRESETS]
-        times = best_ms(*(partial(update_and_read, array, x, d) for array in arrays))
-        found = ", ".join(f"{name} {ms:.2f}" for name, ms in zip(PRESETS, times, strict=True))
+        times = best(*(partial(update_and_read, array, x, d) for array in arrays))
+        found = ", ".join(f"{name} {1e3 * s:.2f}" for name, s in zip(PRESETS, times, strict=True))
         print(f"an update and a read of {rows} x {columns} on 4 chips, in ms: {found}")
 
 
-JOBS = {"decompose": decomposition, "chips": populations, "read": reads, "learn": learning}
-
 if __name__ == "__main__":
-    for job in sys.argv[1:] or JOBS:
-        JOBS[job]()
+    main({job: [()] for job in (decomposition, populations, reads, learning)})

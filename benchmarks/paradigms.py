@@ -1,20 +1,18 @@
 """Time the classic paradigms beside other libraries, and populations beside loops.
 
-    python benchmarks/paradigms.py art1 art2 map lms hopfield    # where those libraries are
-    python benchmarks/paradigms.py population [PARADIGM ...]
+    python benchmarks/paradigms.py [art1 | art2 | kohonen | lms | hopfield | population]
 
 Each side starts from arrays and ends with a trained network, on one float64 chip. `fit` also
 records signal ranges for `deploy`; `partial_fit` and `adapt`, like the other libraries, only learn.
-The end of each line shows that all did the same work. Times are CPU time, over all threads.
+The end of each line shows that all did the same work.
 """
 
-import sys
 import warnings
 from collections.abc import Callable
-from time import process_time
 from typing import Any
 
 import numpy as np
+from timing import CLOCK, best, main, show
 
 from hwsim import plugins
 from hwsim.data import load
@@ -26,17 +24,12 @@ CHIPS, LOOPED = 100, 2
 rng = np.random.default_rng(0)
 
 
-def race(job: str, note: Callable[..., str], **sides: Callable[[], Any]) -> None:
-    """Print the best time of each side, in turns, so that a busy spell slows them all."""
-    best, results = dict.fromkeys(sides, np.inf), {}
-    for _ in range(3):
-        for side, run in sides.items():
-            end = process_time() + 0.05
-            while (begin := process_time()) < end:
-                results[side] = run()
-                best[side] = min(best[side], (process_time() - begin) * 1e3)
-    times = ", ".join(f"{side} {ms:.2f}" for side, ms in best.items())
-    print(f"{job:34} ms: {times}. {note(*results.values())}", flush=True)
+def race(job: str, note: Callable[..., str], peers: int = 1, **sides: Callable[[], Any]) -> None:
+    """Compare each of hwsim's sides with the fastest of the `peers`, which come last."""
+    said = note(*(run() for run in sides.values()))
+    times = list(zip(best(*sides.values(), seconds=0.05), sides, strict=True))
+    for seconds, side in times[:-peers]:
+        show(f"{job}, {side}", seconds, *min(times[-peers:]), said)
 
 
 def categories(*nets: Any) -> str:
@@ -52,6 +45,7 @@ def art1(rows: int, vigilance: float, room: int) -> None:
     race(
         f"ART1, {rows} x 128, vigilance {vigilance}",
         categories,
+        peers=2,
         fit=lambda: ART1(vigilance=vigilance, categories=room).fit(bits),
         partial_fit=lambda: ART1(vigilance=vigilance, categories=room).partial_fit(bits),
         # artlib measures a match against all the inputs, of which exactly half are ones.
@@ -77,7 +71,7 @@ def art2(rows: int, cosine: float, vigilance: float, room: int) -> None:
         )
 
 
-def kohonen_map(side: int, x: Any, steps: int) -> None:
+def kohonen(side: int, x: Any, steps: int) -> None:
     from minisom import MiniSom
 
     def peer() -> Any:
@@ -138,43 +132,38 @@ def hopfield(units: int, stored: int, cues: int) -> None:
     )
 
 
-def population(names: list[str]) -> None:
-    """Each standard task, learned on 100 pcm chips at once and on one chip at a time."""
-    registered = set(plugins.registered("hwsim.paradigms")) - {"fir-filter", "imported"}
+def population() -> None:
+    """Each standard task, learned on 100 pcm chips at once and on one chip at a time.
+
+    Cells are only modelled when they are first read, so both sides then recall the test cases.
+    """
     ratios = []
-    for name in names or sorted(registered):
+    for name in sorted(set(plugins.registered("hwsim.paradigms")) - {"fir-filter", "imported"}):
         task = plugins.load("hwsim.paradigms", name, "paradigm", Model).task()
         times = []
         for chips in [*(range(chip, chip + 1) for chip in range(LOOPED)), CHIPS]:
-            begin = process_time()
-            task.fit(task.model({"hardware": "pcm", "chips": chips}))
-            times.append(process_time() - begin)
+            begin = CLOCK()
+            task.fit(model := task.model({"hardware": "pcm", "chips": chips}))
+            task.measure(model, [task.metrics[0].name])
+            times.append(CLOCK() - begin)
         loop = CHIPS * min(times[:-1])
         ratios.append(loop / times[-1])
-        print(f"{name:36} {times[-1]:7.2f} s, loop {loop:7.2f} s: {ratios[-1]:5.1f}x", flush=True)
-    print(f"median {np.median(ratios):.1f}x, least {min(ratios):.1f}x")
+        show(f"{name}, {CHIPS} chips", times[-1], loop, "a loop")
+    print(f"median {np.median(ratios):.1f} x, least {min(ratios):.1f} x")
 
 
-JOBS: dict[str, tuple[Callable[..., None], list[tuple[Any, ...]]]] = {
-    "art1": (art1, [(200, 0.7, 64), (1797, 0.5, 128), (1797, 0.8, 512)]),
-    "art2": (art2, [(200, 0.85, 0.95, 64), (1797, 0.8, 0.92, 64), (1797, 0.9, 0.97, 320)]),
-    "map": (
-        kohonen_map,
-        [
-            (5, rng.random((500, 3)), 2000),
-            (10, DIGITS, 5000),
-            (20, rng.random((1000, 256)), 1000),
-        ],
-    ),
-    "lms": (lms, [(1000, 4), (20_000, 32), (10_000, 256)]),
-    "hopfield": (hopfield, [(100, 8, 1), (100, 8, 40), (1000, 50, 20)]),
+JOBS = {
+    art1: [(200, 0.7, 64), (1797, 0.5, 128), (1797, 0.8, 512)],
+    art2: [(200, 0.85, 0.95, 64), (1797, 0.8, 0.92, 64), (1797, 0.9, 0.97, 320)],
+    kohonen: [
+        (5, rng.random((500, 3)), 2000),
+        (10, DIGITS, 5000),
+        (20, rng.random((1000, 256)), 1000),
+    ],
+    lms: [(1000, 4), (20_000, 32), (10_000, 256)],
+    hopfield: [(100, 8, 1), (100, 8, 40), (1000, 50, 20)],
+    population: [()],
 }
 
 if __name__ == "__main__":
-    if sys.argv[1:2] == ["population"]:
-        population(sys.argv[2:])
-    else:
-        for chosen in sys.argv[1:] or JOBS:
-            benchmark, cases = JOBS[chosen]
-            for case in cases:
-                benchmark(*case)
+    main(JOBS)

@@ -14,7 +14,7 @@ from hwsim.substrate import hardware
 
 _BARE = "NumPy's bare product"
 _NOISY = {"kind": "analog", "dac": {"bits": 8}, "adc": {"bits": 8}, "output_noise": 0.04}
-_REST_S = 0.15  # OpenBLAS's threads spin for a while after a call, on the cores that kernels need
+REST_S = 0.15  # OpenBLAS's threads spin for a while after a call, on the cores that kernels need
 
 _normal: Callable[..., Any] = partial(np.random.default_rng(0).standard_normal, dtype=np.float32)
 
@@ -62,7 +62,7 @@ def run(engine: str = "auto", quick: bool = False, device: int | str | None = No
 def best_time(call: Callable[[], object], budget_s: float) -> float:
     """The least time of at least three calls, after one that builds and warms up."""
     call()
-    time.sleep(_REST_S)
+    time.sleep(REST_S)
     times: list[float] = []
     end = time.perf_counter() + budget_s
     while len(times) < 3 or time.perf_counter() < end:
