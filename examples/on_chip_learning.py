@@ -16,7 +16,7 @@ ASYMMETRIC = {"device": "soft-bounds", "asymmetry": 0.3, "asymmetry_spread": 0.3
 DEVICES = {
     "symmetric, SGD": {},
     "asymmetric, SGD": ASYMMETRIC,
-    "asymmetric, Tiki-Taka": ASYMMETRIC | {"rule": "tiki-taka", "gamma": 1, "transfer_rate": 4},
+    "asymmetric, Tiki-Taka": ASYMMETRIC | {"rule": "tiki-taka"},
     "asymmetric, mixed precision": ASYMMETRIC | {"rule": "mixed-precision"},
 }
 

@@ -51,9 +51,11 @@ class Pulses(Description):
     shorten: bool = Field(True, strict=True)
     """Cut each train to the length that the largest signals of its vector need."""
     transfer_rate: Annotated[Number, Field(gt=0)] = 1.0
-    """Tiki-Taka: the rate at which a row is passed on, as a multiple of the learning rate."""
-    gamma: Spread = 0.0
-    """Tiki-Taka: how much of the second array's weights is added to the first's."""
+    """Tiki-Taka: the rate at which a row is passed on, as a multiple of the learning rate.
+    That is the `rate` of an update times the number of its vectors."""
+    gamma: Spread = 1.0
+    """Tiki-Taka: how much of the second array's weights is added to the first's. With 0, a read
+    needs only the first, but a tall array learns slowly."""
 
     @model_validator(mode="after")
     def _keys_fit_the_rule(self) -> Self:

@@ -86,7 +86,9 @@ class TikiTaka(Wrapper):
         if due is not False:
             row = (self._next_row[:, None, None] == np.arange(self.slot.rows)).astype(np.float32)
             reading = self.gradient.forward(row, due) * bound
-            weights.coincide(row, reading, self.pulses.transfer_rate * abs(rate), due)
+            # `rate` is for each vector, and the learning rate is for the mean of their gradients.
+            learning_rate = abs(rate) * x.shape[1]
+            weights.coincide(row, reading, self.pulses.transfer_rate * learning_rate, due)
             self.count("transfers", 1, due)
             self._next_row = (self._next_row + (1 if due is None else due)) % self.slot.rows
 

@@ -143,6 +143,13 @@ def test_tiki_taka_passes_on_one_row_at_a_time():
     assert not array.read().any()
 
 
+def test_tiki_taka_passes_a_row_on_at_the_learning_rate_whatever_the_batch():
+    for batch in (1, 10):
+        array = pulsed(np.zeros((1, 1)), 500, rule="tiki-taka", step=0.01, gamma=0)
+        array.update(np.ones((batch, 1)), np.ones((batch, 1)), 0.3 / batch)
+        assert_allclose(array.read().mean(), 0.3 * 0.3, rtol=0.05)
+
+
 def test_trained_cells_drift_from_their_last_pulse_and_step_from_where_they_are():
     chips = hwsim.hardware(kind="analog", cell="pcm", pulses={"step": 0.01}).build()
     array = chips.array(np.full((2, 3000), 0.6), bound=1)
@@ -176,7 +183,7 @@ def regression_error(**pulses):
 def test_tiki_taka_recovers_most_of_what_asymmetry_costs_plain_descent():
     asymmetric = {"device": "soft-bounds", "asymmetry_spread": 0.3}
     symmetric, plain = regression_error(), regression_error(**asymmetric)
-    tiki_taka = regression_error(rule="tiki-taka", transfer_rate=20, **asymmetric)
+    tiki_taka = regression_error(rule="tiki-taka", **asymmetric)
     assert plain.min() > 2 * symmetric.max()
     assert tiki_taka.mean() - symmetric.mean() < 0.4 * (plain.mean() - symmetric.mean())
 
@@ -187,7 +194,7 @@ def test_tiki_taka_recovers_most_of_what_asymmetry_costs_plain_descent():
         ("pcm", {"pulses": {}}, 'scale = "array"'),
         ("capacitor", {"pulses": {}}, "cell.levels.*cell.refresh"),
         ("pulsed", {"update.every": 2}, "update.every"),
-        ("pulsed", {"pulses.gamma": 1}, "gamma does nothing"),
+        ("pulsed", {"pulses.gamma": 0}, "gamma does nothing"),
         ("pulsed", {"pulses.train": 33}, "train"),
     ],
 )

@@ -101,7 +101,7 @@ CASES = [
         (PULSED, "pulses.balance", False),
         (PULSED, "pulses.shorten", False),
         (TIKI_TAKA, "pulses.transfer_rate", 30),
-        (TIKI_TAKA, "pulses.gamma", 1),
+        (TIKI_TAKA, "pulses.gamma", 0),
         (TIKI_TAKA, "update.every", 2),
         ({"pulses": {"rule": "mixed-precision"}}, "update.every", 2),
     ),

@@ -107,7 +107,8 @@ def test_labels_must_be_the_networks_own(export):
 def test_a_single_output_is_a_probability_a_logit_or_a_regression(export):
     first, y = ("MatMul", [..., np.eye(3)[:, :1]]), (ROWS[:, 0] > 0).astype(int)
     assert hwsim.from_onnx(export([first, ("Sigmoid", [...])], (3,))).score(ROWS, y) == 1
-    assert hwsim.from_onnx(path := export([first], (3,)), classes=[0, 1]).score(ROWS, y) == 1
+    path = export([first], (3,))
+    assert hwsim.from_onnx(path, classes=[0, 1]).score(ROWS, y) == 1
     assert hwsim.from_onnx(path).score(ROWS, ROWS[:, 0]) == pytest.approx(1)
     with pytest.raises(hwsim.InputError, match="one linear output"):
         hwsim.from_onnx(path).choices(ROWS)
