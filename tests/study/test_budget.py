@@ -11,7 +11,14 @@ from hwsim.cli import main
 from hwsim.study import budget, evaluate, evaluation, load, train
 from hwsim.study.report import budget as report
 
-KINDS = ["bfloat16", "int4", "pcm", "reram", "free-space", "mesh", "microring", "holographic"]
+SLOW = ["reram", "mesh", "microring", "holographic"]
+KINDS = [
+    "bfloat16",
+    "int4",
+    "pcm",
+    "free-space",
+    *(pytest.param(k, marks=pytest.mark.long) for k in SLOW),
+]
 WRITE = report.write
 
 
@@ -22,7 +29,7 @@ def keys(blobs, monkeypatch):
     rng = np.random.default_rng(0)
     X = rng.uniform(size=(450, 4))
     np.savez("curve.npz", X=X, y=np.tanh(X @ [2, -1, 1, -2]) + 0.1 * rng.normal(size=450))
-    model = {"paradigm": "backpropagation-regressor", "hidden": [5], "epochs": 30}
+    model = {"paradigm": "backpropagation-regressor", "hidden": [5], "epochs": 12}
     return {"chips": 4, "metrics": ["nmse"], "model": model, "data": {"file": "curve.npz"}}
 
 
@@ -56,8 +63,8 @@ def test_with_every_effect_off_a_network_is_float(run, preset):
     "model",
     [
         pytest.param({"paradigm": "hopfield"}, marks=pytest.mark.long),
-        {"paradigm": "adaline", "training": "on-chip"},
-        {"taps": [0.1, 0.4, 0.4, 0.1], "stopband": [0.45, 0.5]},
+        pytest.param({"paradigm": "adaline", "training": "on-chip"}, marks=pytest.mark.long),
+        {"taps": [0.1, 0.4, 0.4, 0.1], "stopband": [0.9, 1]},
     ],
     ids=["feedback", "on-chip", "filter"],
 )

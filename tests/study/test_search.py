@@ -363,13 +363,35 @@ def test_a_design_that_is_too_slow_or_breaks_cannot_win(run):
     assert "ZeroDivisionError" in results.failures["moody"].cause
 
 
-@pytest.mark.parametrize("training", ["hardware-aware", "on-chip"])
+@pytest.mark.parametrize(
+    "training", ["hardware-aware", pytest.param("on-chip", marks=pytest.mark.long)]
+)
 def test_it_searches_networks_trained_for_their_hardware(run, training):
     model, target = NET | {"training": training, "epochs": 4}, {"max_loss": 0.08}
     space = {"a": grid("int8", bits=[2, 10])}
     results = run(space, model=model, chips=2, repeats=2, target=target)
     assert statuses(results) == {"a (bits=2)": "misses", "a (bits=10)": "winner"}
     assert results.confirmations[0].scores.values.shape == (2, 1, 1, 2)
+
+
+def test_a_filter_gets_the_fewest_bits_that_keep_its_stopband(run):
+    from scipy.signal import firwin, freqz
+
+    taps, edges = firwin(31, 0.3, window=("kaiser", 8)), np.linspace(0.5, 1, 500) * np.pi
+    widths = range(6, 17)
+
+    def attenuation(bits):
+        step = np.abs(taps).max() / (2 ** (bits - 1) - 1)
+        return -20 * np.log10(np.abs(freqz(np.round(taps / step) * step, worN=edges)[1]).max())
+
+    results = run(
+        {"a": {"kind": "fixed", "sweep": {"weight_bits": list(widths)}}},
+        model={"taps": taps.tolist(), "stopband": [0.5, 1]},
+        target={"metric": "stopband_db", "min": 56},
+        **{"data": None, "chips": 1, "search": {"budget_chips": 0}},
+    )
+    assert results.winner.point["weight_bits"] == next(b for b in widths if attenuation(b) >= 56)
+    assert "confirmation has only fresh chips" in str(results.findings)
 
 
 def tables(folder):

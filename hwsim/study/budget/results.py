@@ -67,18 +67,25 @@ def limits(rows: pd.DataFrame) -> str:
         [row for row in ranked(rows, by) if row["alone_low"] > 0 or row["removed_low"] > 0]
         for by in ("effect", "layer")
     )
-    said = []
-    if effects:
-        told = names([_cause(row) for row in effects[:MOST_CAUSES]], 400)
-        said.append(f"The largest {'causes are' if effects[1:] else 'cause is'} {told}.")
-    elif not (every := ranked(rows, "effect")):
+    said, every = [], ranked(rows, "effect")
+    if effects := effects[:MOST_CAUSES]:
+        told = names([_cause(row) for row in effects], 400)
+        lead = [row["cause"] for row in effects] == [row["cause"] for row in every[: len(effects)]]
+        which = "largest" if lead else "clearest"
+        said.append(f"The {which} {'causes are' if effects[1:] else 'cause is'} {told}.")
+    elif not every:
         said.append("Its hardware has no effects.")
     elif max(every[0]["alone"], every[0]["removed"]) > 0:
-        said.append(f"No effect is shown to matter. The likeliest is {_cause(every[0])}.")
+        said.append(
+            f"The likeliest cause, though its intervals include zero, is {_cause(every[0])}."
+        )
     else:
         said.append("No single effect does any harm on these cases.")
-    if layers and (rows["by"] == "layer").sum() > 1:
-        said.append(f"The layer that loses most is {_cause(layers[0])}.")
+    if layers and len(own := ranked(rows, "layer")) > 1:
+        lead = layers[0]["cause"] == own[0]["cause"]
+        said.append(
+            f"The layer that loses most{'' if lead else ' clearly'} is {_cause(layers[0])}."
+        )
     if (rest := total(rows, REST))["alone_low"] > 0:
         said.append(
             f"With every effect off it is still {number(rest['alone'], 2)} worse than float: it "

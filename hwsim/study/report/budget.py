@@ -42,7 +42,7 @@ def section(study: Study, design: str, rows: pd.DataFrame, folded: bool = False)
     for by in ("effect", "layer"):
         found = ranked(rows, by)
         lines += [[by, *_cells(row)] for row in found]
-        if len(found) > (by == "layer"):
+        if len(found) > (by == "layer") and any(row[way] for row in found for way in _WAYS):
             data = pd.DataFrame(found[:_MOST_BARS])
             caption = f"By {by}, with 95% intervals."
             caption += f" These are the largest {_MOST_BARS}." * (len(found) > _MOST_BARS)

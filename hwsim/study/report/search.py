@@ -18,6 +18,8 @@ from hwsim.study.search.walk import COSTS
 from hwsim.study.wording import age, amount, count, interval, names, number, percent
 
 _COLUMNS = tuple(COSTS.values())
+_FAINT: Row = {"alpha": 0.25}
+_HOLLOW: Row = {"markerfacecolor": "white"}
 _MEETING = "winner", "fallback", "tied", "meets"
 
 
@@ -134,8 +136,7 @@ def _scatter(results: SearchResults, data: pd.DataFrame, allowed: float, axes: A
     for index, (family, own) in enumerate(data.groupby("hardware", sort=False)):
         look, meets = plots.style(index), own["status"].isin(_MEETING)
         left = own["status"] == "dearer"
-        ways = [(left, {"alpha": 0.25}), (~meets & ~left, {"mfc": "white"}), (meets, {})]
-        for rows, way in ways:
+        for rows, way in [(left, _FAINT), (~meets & ~left, _HOLLOW), (meets, {})]:
             axes.plot(own[cost][rows], own["loss"][rows], linestyle="", **look, **way)
         if index < 2 * len(plots.COLOURS):
             plots.key(axes, str(family), linestyle="", **look)

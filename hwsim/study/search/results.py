@@ -116,7 +116,7 @@ class SearchResults:
 
     def _row(self, design: Design) -> dict[str, Any]:
         walk, (status, reason) = self.walk, findings.fate(self, design)
-        row = {"hardware": design.family, "design": design.name}
+        row: dict[str, Any] = {"hardware": design.family, "design": design.name}
         row |= {key: design.point.get(key) for key in self.study.swept} | {"status": status}
         price = walk.prices.get(design, {})
         costs = {column: price.get(column, math.nan) for column in COSTS.values()}
