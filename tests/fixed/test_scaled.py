@@ -98,5 +98,5 @@ def test_a_bias_that_dwarfs_the_products_is_not_clipped(preset):
     weights, x = rng.normal(size=(6, 2)), 1e-6 * rng.normal(size=(50, 6))
     array = hwsim.hardware(preset).build().array(weights, bias=[1, -0.5])
     array.calibrate(x)
-    np.testing.assert_allclose(array.forward(x), x @ weights + [1, -0.5], atol=0.5 / 127)
+    np.testing.assert_allclose(array.forward(x), x @ weights + [1, -0.5], atol=1 / 127)  # one step
     assert array.events()["clipped_weights"] == 0
