@@ -13,7 +13,7 @@
 #define UNROLLED(i, n) _Pragma("unroll") for (int i = 0; i < (n); i++)
 
 INLINE void one_output(const Plan *p, global const real *now, int line, global const real *taps,
-                       global realv *out)
+                       global real *out)
 {
     const int delays = p->rows / p->inputs;
     const long step = p->inputs * p->columns;
@@ -41,7 +41,7 @@ INLINE void one_output(const Plan *p, global const real *now, int line, global c
             UNROLLED(g, LONG_TILE) sums[g] = madd(LOAD(now - k + g * LANES), tap, sums[g]);
         }
     }
-    UNROLLED(g, LONG_TILE) out[g] = sums[g];
+    UNROLLED(g, LONG_TILE) STORE(sums[g], out + g * LANES);
 }
 
 INLINE void several_outputs(const Plan *p, global const real *now, int line,
@@ -73,18 +73,25 @@ kernel ITEMS(1) void fir(Plan plan, Call call, global const real *x, global cons
         const int groups = min((call.vectors - first + LANES - 1) / LANES, (long)span);
         const int padded = (groups + LONG_TILE - 1) / LONG_TILE * LONG_TILE;
         global const real *taps = OF(call, matrix, chip);
-        for (int g = -history; g < padded; g++)
+        // Away from its ends, a lone input or output needs no line: x or y is one.
+        const bool whole = first + padded * LANES <= call.vectors;
+        const bool from_x = whole && p->inputs == 1 && call.lead + first >= history * LANES;
+        const bool into_y = whole && p->columns == 1;
+        global const real *now = from_x ? X_OF(call, chip) + call.lead + first
+                                        : (global const real *)(slots + history);
+        global real *result = into_y ? Y_OF(call, chip) + first : (global real *)out;
+        for (int g = -history; !from_x && g < padded; g++)
             gather(X_OF(call, chip), call.lead + call.vectors, p->inputs,
                    call.lead + first + g * LANES, 0, p->inputs, slots + history + g, line);
-#define NOW ((global const real *)(slots + history + g))
         int j = 0;
         for (; j + OUTPUTS <= p->columns; j += OUTPUTS)
             for (int g = 0; g < groups; g += FIR_GROUPS)
-                several_outputs(p, NOW, line * LANES, taps + j, out + j * span + g, span);
+                several_outputs(p, now + g * LANES, line * LANES, taps + j, out + j * span + g, span);
         for (; j < p->columns; j++)
             for (int g = 0; g < groups; g += LONG_TILE)
-                one_output(p, NOW, line * LANES, taps + j, out + j * span + g);
-        for (int g = 0; g < groups; g++)
+                one_output(p, now + g * LANES, line * LANES, taps + j,
+                           result + (j * span + g) * LANES);
+        for (int g = 0; !into_y && g < groups; g++)
             scatter(out + g, span, Y_OF(call, chip), call.vectors, p->columns,
                     first + g * LANES, 0, p->columns);
     }

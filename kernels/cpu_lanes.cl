@@ -16,33 +16,40 @@ INLINE void finish(global uint *tickets)
     }
 }
 
-// Lanes `first`, `first + 2` and so on of a and then b. Clang's own shuffle is one instruction.
-#define TWO(i) i, i + 2
-#define FOUR(i) TWO(i), TWO(i + 4)
-#define EIGHT(i) FOUR(i), FOUR(i + 8)
-#if defined(__clang__) && LANES == 16
-#define EVERY_OTHER(a, b, first) __builtin_shufflevector(a, b, EIGHT(first), EIGHT(first + 16))
-#elif defined(__clang__) && LANES == 8
-#define EVERY_OTHER(a, b, first) __builtin_shufflevector(a, b, EIGHT(first))
+// Where lane i of a pair's first (side 0) or second vector comes from, when the pair trades
+// blocks of n lanes across its diagonal. Clang's own shuffle is one instruction.
+#define SOURCE(i, n, side) (((i) & ~n) + side * n + ((i) & n ? LANES : 0))
+#define SOURCES2(i, n, side) SOURCE(i, n, side), SOURCE(i + 1, n, side)
+#define SOURCES4(i, n, side) SOURCES2(i, n, side), SOURCES2(i + 2, n, side)
+#define SOURCES8(i, n, side) SOURCES4(i, n, side), SOURCES4(i + 4, n, side)
+#define SOURCES16(i, n, side) SOURCES8(i, n, side), SOURCES8(i + 8, n, side)
+#ifdef __clang__
+#define TRADED(a, b, n, side) __builtin_shufflevector(a, b, WIDE(SOURCES)(0, n, side))
+#elif DOUBLE
+#define TRADED(a, b, n, side) shuffle2(a, b, (WIDE(ulong))(WIDE(SOURCES)(0, n, side)))
 #else
-#define EVERY_OTHER(a, b, first) (first ? (realv)(a.odd, b.odd) : (realv)(a.even, b.even))
+#define TRADED(a, b, n, side) shuffle2(a, b, (uintv)(WIDE(SOURCES)(0, n, side)))
 #endif
+
+#define TRADE(n)                                                                \
+    _Pragma("unroll") for (int i = 0; i < LANES; i++) if (!(i & n)) {           \
+        const realv a = square[i], b = square[i + n];                           \
+        square[i] = TRADED(a, b, n, 0), square[i + n] = TRADED(a, b, n, 1);     \
+    }
 
 INLINE void transpose(realv *square)
 {
 #if LANES > 1
-#pragma unroll
-    for (int round = 1; round < LANES; round *= 2) {
-        realv next[LANES];
-#pragma unroll
-        for (int i = 0; i < LANES / 2; i++) {
-            next[i] = EVERY_OTHER(square[2 * i], square[2 * i + 1], 0);
-            next[i + LANES / 2] = EVERY_OTHER(square[2 * i], square[2 * i + 1], 1);
-        }
-#pragma unroll
-        for (int i = 0; i < LANES; i++)
-            square[i] = next[i];
-    }
+    TRADE(1)
+#endif
+#if LANES > 2
+    TRADE(2)
+#endif
+#if LANES > 4
+    TRADE(4)
+#endif
+#if LANES > 8
+    TRADE(8)
 #endif
 }
 

@@ -109,11 +109,11 @@ INLINE int tile(const Job *job, global const word *a, global const word *b,
         global const word *from_a = a + job->a.origin + k * job->a.delay;
         global const word *from_b = b + job->b.origin + k * job->b.delay;
         for (long i = 0; i < job->inputs; i++, from_a++, from_b += job->b.input) {
-            UNROLLED(v, VECTORS) {
-                const wordv lanes = LOAD(from_b + v * LANES);
-                UNROLLED(r, ROWS)
-                    sum[r][v] = add_term(sum[r][v], from_a[row[r]], lanes, job, &overflowed[r][v]);
-            }
+            // Row by row, so that only one broadcast value needs a register at a time.
+            wordv lanes[VECTORS];
+            UNROLLED(v, VECTORS) lanes[v] = LOAD(from_b + v * LANES);
+            UNROLLED(r, ROWS) UNROLLED(v, VECTORS)
+                sum[r][v] = add_term(sum[r][v], from_a[row[r]], lanes[v], job, &overflowed[r][v]);
         }
     }
 

@@ -3,11 +3,12 @@
 The statistical model of Nandakumar et al. (ICECS 2019) and Joshi et al. (Nat. Commun. 11, 2473,
 2020), fitted on an array of a million devices. The constants are those of aihwkit 1.1.0.
 
-Populations spend most of their time here, so the arithmetic works in place.
+Populations spend most of their time here, so the arithmetic works in place. NumPy has vector code
+for `exp` and `log` on every processor, and for `exp2`, `log2` and powers only on some.
 """
 
 from collections.abc import Mapping
-from math import isclose, log2
+from math import isclose, log
 from typing import ClassVar
 
 import numpy as np
@@ -49,8 +50,8 @@ class PCM(Cell):
     ) -> Floats:
         """`g(t) = g(t0) (t / t0)^-nu`."""
         exponent = dice.keep("exponent", lambda: self.drift_exponent(target, dice))
-        left = exponent * like(np.log2(FIRST_READ_S / age_s), written)
-        np.exp2(left, out=left)
+        left = exponent * like(np.log(FIRST_READ_S / age_s), written)
+        np.exp(left, out=left)
         left *= written
         return left
 
@@ -88,10 +89,10 @@ class PCM(Cell):
     def flicker_strength(self, written: Floats) -> Floats:
         """`Q = min(0.0088 / u^0.65, 0.2)`."""
         strength = written.clip(self.g_max * (0.0088 / 0.2) ** (1 / 0.65), np.inf)
-        np.log2(strength, out=strength)
+        np.log(strength, out=strength)
         strength *= -0.65
-        strength += log2(0.0088 * self.g_max**0.65)
-        np.exp2(strength, out=strength)
+        strength += log(0.0088 * self.g_max**0.65)
+        np.exp(strength, out=strength)
         return strength
 
     def read_variance(self, conductance: Floats) -> Floats:
