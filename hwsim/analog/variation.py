@@ -68,5 +68,4 @@ def gains(dice: Dice, effect: str, local: float, die: float) -> Floats | None:
     if not (local or die):
         return None
     exponent = local * dice.normal(effect) if local else 0
-    found: Floats = np.exp(exponent + die * dice.die(effect) if die else exponent)
-    return found
+    return np.asarray(np.exp(exponent + die * dice.die(effect) if die else exponent))

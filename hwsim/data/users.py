@@ -142,7 +142,7 @@ def _from_arrays(file: Path, label: str | int | PathLike[str] | None) -> Dataset
     elif label is not None:
         raise InputError(f"{file}: label must be a column's number or an .npy file, not {label!r}")
     if y is not None:
-        y = y[:, 0] if y.shape[1:] == (1,) else y
+        y = y[:, 0] if list(y.shape[1:]) == [1] else y
         if y.shape[:1] != X.shape[:1]:
             raise InputError(f"{file}: X has {len(X)} rows, but y has the shape {y.shape}")
         if y.dtype.kind == "S":

@@ -110,7 +110,9 @@ class FixedCore(Core):
             return self._results(codes, gain, Read(False, share, 1, slice(unit, unit + 1)))
 
         share, coded = visits.share, visits._replace(levels=(off, on))
-        return np.where(settle.sweep(column, np.where(raised, on, off), coded, 0) == on, high, low)
+        codes_after = settle.sweep(column, np.where(raised, on, off), coded, 0)
+        after: Floats = np.where(codes_after == on, high, low)
+        return after
 
     def trace(self, x: Floats, delays: int = 1) -> tuple[Ints, Ints, Ints]:
         """The codes of the inputs, sums and outputs of `forward`, where the scales are fixed."""

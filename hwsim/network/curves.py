@@ -25,7 +25,8 @@ class Clip(Threshold):
 
     def slope(self, u: Floats, y: Floats) -> Floats:
         inside = (y != self.low) & (y != self.high)
-        return np.where(inside, y.dtype.type(self.gain), 0)
+        slope: Floats = np.where(inside, y.dtype.type(self.gain), 0)
+        return slope
 
 
 @storable
@@ -39,7 +40,8 @@ class LeakyRectifier(Threshold):
         return np.where(u < 0, self.leak * u, u)
 
     def slope(self, u: Floats, y: Floats) -> Floats:
-        return np.where(u < 0, y.dtype.type(self.leak), 1)
+        slope: Floats = np.where(u < 0, y.dtype.type(self.leak), 1)
+        return slope
 
 
 @storable
@@ -104,7 +106,8 @@ class HardSwish(Threshold):
     """`u * clip(u / 6 + 1/2, 0, 1)`."""
 
     def __call__(self, u: Floats) -> Floats:
-        return u * np.clip(u / 6 + 0.5, 0, 1)
+        y: Floats = u * np.clip(u / 6 + 0.5, 0, 1)
+        return y
 
     def slope(self, u: Floats, y: Floats) -> Floats:
         return np.where(np.abs(u) < 3, u / 3 + 0.5, u > 0)

@@ -32,7 +32,7 @@ class Activation(Node):
         order = (0, 1, *sorted(range(2, u.ndim), key=lambda axis: -u.strides[axis]))
         laid = u.transpose(order)
         y = cores[self.beside].activate(self.curve, laid.reshape(*u.shape[:2], -1))
-        return y.reshape(len(y), *laid.shape[1:]).transpose(np.argsort(order))
+        return y.reshape(len(y), *laid.shape[1:]).transpose(np.argsort(order).tolist())
 
     def backward(self, cores: Cores, d: Floats, y: Floats, *x: Floats) -> Sequence[Floats]:
         return [d * self.curve.slope(x[0], y)]

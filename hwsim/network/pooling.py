@@ -1,6 +1,6 @@
 """The digital nodes that sum up a neighbourhood, on samples of (channels, *space)."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from math import prod
 
@@ -82,9 +82,8 @@ class Reduce(Node):
     largest: bool = False
 
     def forward(self, cores: Cores, *x: Floats) -> Floats:
-        reduce = np.max if self.largest else np.mean
-        y: Floats = reduce(x[0], axis=self._axes, keepdims=True)
-        return y
+        reduce: Callable[..., Floats] = np.max if self.largest else np.mean
+        return reduce(x[0], axis=self._axes, keepdims=True)
 
     def backward(self, cores: Cores, d: Floats, y: Floats, *x: Floats) -> Sequence[Floats]:
         if self.largest:

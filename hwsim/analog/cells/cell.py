@@ -35,7 +35,7 @@ class Evidence(NamedTuple):
     """Whether the fit was rescaled to another window, so that no read is as measured."""
 
     def outlived(self, age_s: Floats | float) -> Bools:
-        return np.greater(age_s, self.ages_s[1] * _SLACK)
+        return np.asarray(age_s > self.ages_s[1] * _SLACK)
 
     def outside(self, target: Floats) -> Bools:
         lowest, highest = self.conductances

@@ -86,11 +86,12 @@ class FloatingGate(Cell):
     def drift(
         self, written: Floats, target: Floats, age_s: Floats | float, dice: Selection
     ) -> Floats:
-        lost = self.loss * np.log1p(self.acceleration * age_s / ONSET_S)
+        lost: Floats | float = self.loss * np.log1p(self.acceleration * age_s / ONSET_S)
         lost = lost * die_factor(self.drift_spread, dice, "drift")
         if self.loss_spread:
             lost = lost * np.exp(self.loss_spread * dice.made().normal("loss"))
-        return written - (written - self.g_min) * like(np.minimum(lost, 1), written)
+        left: Floats = written - (written - self.g_min) * like(np.minimum(lost, 1), written)
+        return left
 
     def observe(
         self, held: Floats, written: Floats, age_s: Floats | float, dice: Selection

@@ -165,7 +165,8 @@ def _log_time(age_s: Floats | float, ages_s: Floats) -> Floats:
     """An axis on which drift is nearly straight. It is linear below the first positive age."""
     knee = ages_s[ages_s > 0].min(initial=np.inf)
     knee = knee if np.isfinite(knee) else 1.0
-    return np.log(np.maximum(age_s, knee) / knee) + np.minimum(age_s, knee) / knee
+    axis: Floats = np.log(np.maximum(age_s, knee) / knee) + np.minimum(age_s, knee) / knee
+    return axis
 
 
 def _trajectories(points: pd.DataFrame, path: Path) -> tuple[Floats, float, pd.DataFrame, Floats]:

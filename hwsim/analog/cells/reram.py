@@ -36,4 +36,5 @@ class ReRAM(Relaxing):
         error = np.zeros_like(u)
         for coefficients in ERROR_US.T[::-1]:
             error = error * u + like(np.interp(np.log(age_s), np.log(AGES_S), coefficients), u)
-        return error * (1e-6 * self.g_max / FITTED_G_MAX_S)
+        siemens: Floats = error * (1e-6 * self.g_max / FITTED_G_MAX_S)
+        return siemens

@@ -43,9 +43,9 @@ class SONOS(Relaxing):
     def read_variance(self, conductance: Floats) -> Floats:
         knee = READ_KNEE_NA * S_PER_NA
         plateau = self.read_noise * self.g_max / float(_rise(self.g_max, knee))
-        return (plateau * _rise(conductance, knee)) ** 2
+        variance: Floats = (plateau * _rise(conductance, knee)) ** 2
+        return variance
 
 
 def _rise(conductance: Floats | float, knee: Floats | float) -> Floats:
-    rise: Floats = -np.expm1(-conductance / knee)
-    return rise
+    return np.asarray(-np.expm1(-conductance / knee))
