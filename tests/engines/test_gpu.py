@@ -92,3 +92,13 @@ def test_auto_gives_a_large_float_product_only_to_a_gpu(family, opencl, monkeypa
     large, thin = (choice.product((1, n, n), (1, 1 << 20, n)) for n in (2048, 64))
     assert Engine().runtime(large) is (runtime if family == "gpu" else None)
     assert Engine().runtime(thin) is None
+
+
+@pytest.mark.parametrize("design", FIXED.values(), ids=FIXED)
+def test_a_fixed_point_vector_that_is_not_finite_spoils_no_other(design, opencl):
+    x = np.random.default_rng(0).normal(size=(4, 5))
+    x[1, 2], x[3, 0] = np.nan, np.inf
+    array = hwsim.hardware(**design).build(None, 0, opencl, ":gpu").array(np.eye(5))
+    y = array.forward(to_device(devices.choose().queue, x)).get()
+    assert np.isnan(y[1::2]).all()
+    np.testing.assert_array_equal(y[::2], array.forward(x[::2]))
