@@ -11,6 +11,8 @@
 // PRODUCT adds the product cast. CASTS is ANY_MODE, or else promises that every cast CLAMPS or that
 // every cast WRAPS, and that only the first rounds. Unless BY_SIGN, that rounding ignores the sign,
 // the parity and the sum so far.
+// With PAIRS, exact sums are ints, a is shorts, and a word of b holds the shorts of two neighbouring
+// inputs. After an odd last input, b has a zero.
 
 #define ANY_MODE 0
 #define CLAMPS 1
@@ -18,6 +20,14 @@
 
 typedef WORD word;
 typedef WIDE(WORD) wordv;
+
+#if PAIRS
+typedef short code;
+#define OPERAND(pointer) as_int(vload2(0, pointer))
+#else
+typedef word code;
+#define OPERAND(pointer) (*(pointer))
+#endif
 
 // Rounding is ((v << up) + carry + (v < 0 ? if_negative : 0) + (odd & if_odd)) >> down.
 // A result outside low to high is clamped, or else with `folds` it is ((v & mask) ^ sign) - sign.
@@ -60,7 +70,11 @@ INLINE wordv fitted(wordv v, const Cast *c, wordv *overflowed)
 
 INLINE wordv add_term(wordv sum, word a, wordv b, const Job *job, wordv *overflowed)
 {
-#if EXACT
+#if PAIRS
+    // Compilers make one instruction of this, which does the work of two in floats.
+    const int16 terms = convert_int16(as_short16((wordv)a)) * convert_int16(as_short16(b));
+    return sum + (terms.even + terms.odd);
+#elif EXACT
 #pragma OPENCL FP_CONTRACT ON
     return a * b + sum;
 #else
@@ -91,7 +105,7 @@ INLINE wordv add_term(wordv sum, word a, wordv b, const Job *job, wordv *overflo
 
 // One tile, of which `rows` by `live` sums are real. It is stored whole, with rows `pitch` apart.
 // Returns how many of the real sums met an overflow.
-INLINE int tile(const Job *job, global const word *a, global const word *b,
+INLINE int tile(const Job *job, global const code *a, global const word *b,
                 global const word *start, int rows, int live, global word *sums, long pitch)
 {
     wordv sum[ROWS][VECTORS], overflowed[ROWS][VECTORS];
@@ -106,14 +120,15 @@ INLINE int tile(const Job *job, global const word *a, global const word *b,
     }
 
     for (long k = 0; k < job->delays; k++) {
-        global const word *from_a = a + job->a.origin + k * job->a.delay;
+        global const code *from_a = a + job->a.origin + k * job->a.delay;
         global const word *from_b = b + job->b.origin + k * job->b.delay;
-        for (long i = 0; i < job->inputs; i++, from_a++, from_b += job->b.input) {
+        for (long i = 0; i < job->inputs; i += 1 + PAIRS, from_a += 1 + PAIRS, from_b += job->b.input) {
             // Row by row, so that only one broadcast value needs a register at a time.
             wordv lanes[VECTORS];
             UNROLLED(v, VECTORS) lanes[v] = LOAD(from_b + v * LANES);
             UNROLLED(r, ROWS) UNROLLED(v, VECTORS)
-                sum[r][v] = add_term(sum[r][v], from_a[row[r]], lanes[v], job, &overflowed[r][v]);
+                sum[r][v] = add_term(sum[r][v], OPERAND(from_a + row[r]), lanes[v], job,
+                                     &overflowed[r][v]);
         }
     }
 
@@ -130,7 +145,7 @@ INLINE int tile(const Job *job, global const word *a, global const word *b,
 }
 
 // From codes to sums. One work item computes one tile; sums is padded to whole tiles.
-kernel ONE_TILE void multiply_accumulate(const Job job, global const word *a, global const word *b,
+kernel ONE_TILE void multiply_accumulate(const Job job, global const code *a, global const word *b,
                                          global const word *start, global word *sums,
                                          global uint *overflows)
 {

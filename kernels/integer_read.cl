@@ -35,7 +35,11 @@ typedef struct {
         }                                                                                          \
     }
 
+#if PAIRS
+CAST_ALL(cast_inputs, GIVEN, short)
+#else
 CAST_ALL(cast_inputs, GIVEN, WORD)
+#endif
 CAST_ALL(cast_sums, WORD, double)
 
 INLINE long total(double8 n) { return n.s0 + n.s1 + n.s2 + n.s3 + n.s4 + n.s5 + n.s6 + n.s7; }
@@ -80,13 +84,14 @@ kernel ONE_TILE void read(const Job job, const Read r, global const word *weight
 
         // With instants in the lanes, several inputs are cast beside the workspace and transposed.
         const bool turned = !job.start_by_lane && inputs > 1;
-        global word *codes = turned ? space + r.loose : space;
+        global code *const line = (global code *)space;
+        global code *codes = turned ? line + r.loose : line;
         // Where each vector sets its own gain, each gets its own copy of the delay line.
         const long pieces = r.by_vector ? vectors : 1, fresh = vectors / pieces * inputs;
         const long past = history * inputs;
         for (long t = 0; t < pieces; t++, given += fresh, codes += past + fresh) {
             const long known = min(history, first + t) * inputs;
-            global word *oldest = codes + past - known;
+            global code *oldest = codes + past - known;
             for (long at = 0; at < past - known; at++)
                 codes[at] = 0;
             if (r.by_vector) {
@@ -104,7 +109,7 @@ kernel ONE_TILE void read(const Job job, const Read r, global const word *weight
             global const word *panel = weights + chip * job.b.chip + begin / PANEL * job.b.place;
             for (long n = 0; n < columns; n += PANEL, panel += job.b.place)
                 for (long m = 0; m < vectors; m += ROWS)
-                    overflows += tile(&job, space + m * job.a.place, panel, bias + n,
+                    overflows += tile(&job, line + m * job.a.place, panel, bias + n,
                                       min(vectors - m, (long)ROWS), min(columns - n, (long)PANEL),
                                       sums + m * r.pitch + n, r.pitch);
             for (long t = 0; t < vectors; t++, out += r.columns) {
@@ -125,7 +130,7 @@ kernel ONE_TILE void read(const Job job, const Read r, global const word *weight
                 for (long t = history + vectors; t < job.b.input; t++)
                     space[i * job.b.input + t] = 0;
             }
-            global const word *taps = weights + chip * job.a.chip;
+            global const code *taps = (global const code *)weights + chip * job.a.chip;
             for (long n = 0; n < vectors; n += PANEL)
                 for (long m = 0; m < columns; m += ROWS)
                     overflows += tile(&job, taps + m * job.a.place, space + n, bias + m,

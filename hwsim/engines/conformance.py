@@ -36,6 +36,7 @@ LARGE = (1, 67, 259, 131)
 # (time, delays, inputs, outputs)
 FILTERS = {
     "one line": (413, 71, 1, 1),
+    "one long line": (3701, 61, 1, 1),
     "bank": (131, 5, 3, 7),
     "longer than the signal": (3, 9, 2, 1),
     "single": (1, 1, 1, 1),
@@ -89,6 +90,7 @@ def cases(fp64: bool = True) -> dict[str, Case]:
         found[f"pulse trains, {name}"] = partial(stepwise_cases.pulse_trains, bool(soft))
     for name, shape in SHAPES.items():
         found[f"fixed point, exact, {name}"] = partial(fixed_cases.exact, shape)
+    found["fixed point, exact, filter"] = partial(fixed_cases.exact, (2, 19, 9, 11), delays=3)
     for rounding, overflow in itertools.product(Rounding, Overflow):
         name = f"fixed point, {rounding.name}, {overflow.name}"
         found[name] = partial(fixed_cases.narrow, rounding, overflow)

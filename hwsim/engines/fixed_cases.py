@@ -11,9 +11,9 @@ from hwsim.engines.integer_read import Scaling, convert, fused
 from hwsim.engines.matrix import Matrix
 
 
-def exact(shape: tuple[int, ...], engine: Engine) -> None:
+def exact(shape: tuple[int, ...], engine: Engine, delays: int = 1) -> None:
     """An accumulator that is wide enough never to round."""
-    _compare(engine, Mac(Word(8), Word(8), Word(32)), 1, *shape)
+    _compare(engine, Mac(Word(8), Word(8), Word(32)), delays, *shape)
 
 
 def narrow(rounding: Rounding, overflow: Overflow, engine: Engine) -> None:

@@ -21,8 +21,15 @@ class Layout:
     """The type and the tiles of one call, with its weights on the device."""
 
     def __init__(
-        self, runtime: Runtime, mac: "Mac", most: int | None, columns: int, instants: int
+        self,
+        runtime: Runtime,
+        mac: "Mac",
+        most: int | None,
+        columns: int,
+        instants: int,
+        inputs: int = 1,
     ) -> None:
+        """A kernel that casts its own `inputs` to each sample may take them in pairs."""
         self.runtime, self.mac = runtime, mac
         self.exact = most is not None and most <= 1 << (FLOAT_BITS if runtime.fp64 else 24)
         if most is not None and self.exact:
@@ -33,6 +40,18 @@ class Layout:
         self.lanes = max(runtime.vector_width * 4 // self.size, 1)
         # Transposing a signal to put instants in the lanes pays only where few would be live.
         self.along_time = 2 * columns <= self.lanes <= instants
+        shift = -(mac.drop + mac.product_drop)
+        # Only AVX2 has been seen to multiply pairs of shorts twice as fast as floats.
+        self.pairs = (
+            most is not None
+            and most < 1 << 31
+            and max(mac.x.reach, mac.w.reach << shift) < 1 << 15
+            and runtime.vector_width == 8 < inputs
+            and not self.along_time
+        )
+        self.inputs = inputs
+        if self.pairs:
+            self.type, self.size, self.lanes = "i4", 4, runtime.vector_width
         # On a GPU, neighbouring work items take neighbouring columns of the weights as they lie.
         self.by_rows = runtime.family == "gpu"
         # A tile has as many sums as the registers hold.
@@ -60,6 +79,7 @@ class Layout:
             ROWS=self.rows,
             VECTORS=self.vectors,
             EXACT=self.exact,
+            PAIRS=self.pairs,
             CASTS=casts,
             BY_SIGN=by_sign,
             PRODUCT=not self.exact and self.mac.product is not None,
@@ -74,11 +94,14 @@ class Layout:
 
     def weights(self, weights: Matrix) -> tuple[Any, int]:
         """The buffer that holds `weights`, and the step from one chip's to the next."""
-        key = (self.runtime, "integer", self.type, 0 if self.along_time else self.panel)
+        panel, paired = 0 if self.along_time else self.panel, self.pairs and self.inputs
+        key = self.runtime, "integer", self.type, panel, paired
         if key not in weights.resident:
             values = weights.host.astype(self.type)
             if self.exact:
-                values *= 2.0 ** -(self.mac.drop + self.mac.product_drop)
+                values *= 2 ** -(self.mac.drop + self.mac.product_drop)
+            if self.pairs:
+                values = _pairs(values, self.inputs)
             laid = values.swapaxes(1, 2) if self.along_time else values
             if not (self.along_time or self.by_rows):
                 laid = _panels(values, self.panel)
@@ -114,8 +137,9 @@ class Layout:
         else:
             size = time, columns
             strides = (signal, pitch, -inputs, 1, history * inputs)
-            place, row = (1, columns) if self.by_rows else (rows * panel, panel)
-            strides += (held, place, inputs * row, row, 0)
+            words = -(-inputs // 2) if self.pairs else inputs
+            place, row = (1, columns) if self.by_rows else (delays * words * panel, panel)
+            strides += (held, place, words * row, row, 0)
         casts = (0,) * 21 if self.exact else _casts(self.mac)
         return struct.pack(
             "37q", *size, delays, inputs, start, not self.along_time, *strides, *casts
@@ -176,6 +200,14 @@ def _panels(weights: Ints, panel: int) -> Ints:
     padded = np.zeros((chips, rows, -(-columns // panel) * panel), weights.dtype)
     padded[..., :columns] = weights
     return padded.reshape(chips, rows, -1, panel).swapaxes(1, 2)
+
+
+def _pairs(weights: Ints, inputs: int) -> Ints:
+    """The weights of each two neighbouring inputs of a sample, as the halves of one word."""
+    chips, rows, columns = weights.shape
+    halves = np.zeros((chips, rows // inputs, up(inputs, 2), columns), np.int16)
+    halves[:, :, :inputs] = weights.reshape(chips, -1, inputs, columns)
+    return halves.reshape(chips, -1, 2, columns).swapaxes(2, 3).copy().view(np.int32)[..., 0]
 
 
 def _kind(mac: "Mac") -> tuple[str, bool]:

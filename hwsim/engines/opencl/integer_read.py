@@ -38,7 +38,7 @@ class Launch:
         self.runtime, self.scaling, self.shape = runtime, scaling, (x.shape, x.dtype, delays)
         (_, time, inputs), columns, history = x.shape, weights.shape[2], delays - 1
         by_vector = scaling.input_gain is None
-        layout = Layout(runtime, mac, most, columns, 0 if by_vector else time)
+        layout = Layout(runtime, mac, most, columns, 0 if by_vector else time, inputs)
         settings, start = settings_of(scaling, columns), scaling.start
         chips = max(len(x), weights.shape[0], 1 if start is None else len(start), len(settings))
         self.possible = (
