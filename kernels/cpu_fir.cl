@@ -4,13 +4,34 @@
 // A job is `span` groups of LANES instants on one chip. Its workspace holds a line for each input,
 // with the history before it, and then a line for each output. Lanes are neighbouring instants, so
 // a delay is an unaligned load. Those are slow, so each is used for several sums: for OUTPUTS
-// outputs, or with one output for the SHARED delays that lie LANES apart. A register tile is
+// outputs, or with one output for up to SHARED delays that lie LANES apart. A register tile is
 // FIR_GROUPS or LONG_TILE groups long. The first divides the second, and that divides `span`.
 
 #define OUTPUTS 4
 #define SHARED 4
 
 #define UNROLLED(i, n) _Pragma("unroll") for (int i = 0; i < (n); i++)
+
+// Add the delays from `begin` to `end`, each with the `shared - 1` that follow it LANES apart.
+// `shared` is a constant wherever this is called.
+INLINE void add_delays(realv *sums, global const real *now, global const real *taps, long step,
+                       int begin, int end, int shared)
+{
+#pragma unroll 1
+    for (int k = begin; k < end; k++) {
+        real tap[SHARED];
+        UNROLLED(m, SHARED) tap[m] = m < shared ? taps[(k + m * LANES) * step] : 0;
+        UNROLLED(h, LONG_TILE + SHARED - 1) {
+            const int place = h - (SHARED - 1);
+            if (place <= -shared)
+                continue;
+            const realv past = LOAD(now - k + place * LANES);
+            UNROLLED(m, SHARED)
+                if (m < shared && place + m >= 0 && place + m < LONG_TILE)
+                    sums[place + m] = madd(past, tap[m], sums[place + m]);
+        }
+    }
+}
 
 INLINE void one_output(const Plan *p, global const real *now, int line, global const real *taps,
                        global real *out)
@@ -21,25 +42,13 @@ INLINE void one_output(const Plan *p, global const real *now, int line, global c
     UNROLLED(g, LONG_TILE) sums[g] = 0;
     for (int i = 0; i < p->inputs; i++, now += line, taps += p->columns) {
         int k = 0;
-        for (; k + SHARED * LANES <= delays; k += (SHARED - 1) * LANES)
-#pragma unroll 1
-            for (const int end = k + LANES; k < end; k++) {
-                real tap[SHARED];
-                UNROLLED(m, SHARED) tap[m] = taps[(k + m * LANES) * step];
-                UNROLLED(h, LONG_TILE + SHARED - 1) {
-                    const realv past = LOAD(now - k + (h - (SHARED - 1)) * LANES);
-                    UNROLLED(m, SHARED) {
-                        const int g = h - (SHARED - 1) + m;
-                        if (g >= 0 && g < LONG_TILE)
-                            sums[g] = madd(past, tap[m], sums[g]);
-                    }
-                }
-            }
-#pragma unroll 1
-        for (; k < delays; k++) {
-            const real tap = taps[k * step];
-            UNROLLED(g, LONG_TILE) sums[g] = madd(LOAD(now - k + g * LANES), tap, sums[g]);
-        }
+#define DELAYS(shared)                                        \
+    for (; k + shared * LANES <= delays; k += shared * LANES) \
+        add_delays(sums, now, taps, step, k, k + LANES, shared)
+        DELAYS(SHARED);
+        DELAYS(3);
+        DELAYS(2);
+        add_delays(sums, now, taps, step, k, delays, 1);
     }
     UNROLLED(g, LONG_TILE) STORE(sums[g], out + g * LANES);
 }

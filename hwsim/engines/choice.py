@@ -49,7 +49,7 @@ def fir(taps: Shape, signal: Shape) -> Worth:
     else:
         # NumPy's cost is forming the delay line of each signal; its product is as quick as ours.
         worth = time >= 64 and pays(lines * time * rows, 100_000)
-    if spectral.suits(delays, time) and (delays > 1536 or not single):
+    if spectral.suits(delays, time):
         return on(False, worth is True and chips * time * rows * outputs >= 1 << 27)
     return worth
 
