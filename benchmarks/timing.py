@@ -14,10 +14,14 @@ from typing import NamedTuple
 from hwsim.bench import REST_S
 
 CLOCK = time.process_time if "--cpu-time" in sys.argv else time.perf_counter
+RUN_S = 0.02
 
 
 def best(*calls, seconds=0.08, turns=3):
-    """The least seconds of each call, once warm. They take turns, so a busy spell slows all."""
+    """The least seconds of each call, once warm. They take turns, so a busy spell slows all.
+
+    Short calls are averaged over a run, since some pay now and then for those that follow.
+    """
     for call in calls:
         call()
     least = [float("inf")] * len(calls)
@@ -26,8 +30,11 @@ def best(*calls, seconds=0.08, turns=3):
             time.sleep(REST_S)
             end = CLOCK() + seconds
             while (begin := CLOCK()) < end:
-                call()
-                least[index] = min(least[index], CLOCK() - begin)
+                count = 0
+                while not count or (taken := CLOCK() - begin) < RUN_S:
+                    call()
+                    count += 1
+                least[index] = min(least[index], taken / count)
     return least
 
 

@@ -5,6 +5,7 @@ rows). Inside a tile, one full-scale weight times one full-scale input reads as 
 """
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 from hwsim.arrays import Count, Floats
@@ -93,23 +94,23 @@ class Tiles:
     resident: Resident = field(default_factory=Resident, init=False, repr=False)
     """Whatever the engines have made of these tiles."""
 
-    @property
+    @cached_property
     def blocks(self) -> int:
         rows: int = self.matrix.shape[1]
         return -(-rows // self.block)
 
-    @property
+    @cached_property
     def faulty(self) -> bool:
         """Whether a converter has faulty bits, which only the NumPy read applies."""
         return self.dac_faults is not None or self.adc_faults is not None
 
-    @property
+    @cached_property
     def pass_count(self) -> int:
         if self.passes == "bits":
             return (self.dac_levels or 0).bit_length() + 1
         return 2 if self.passes == "signs" else 1
 
-    @property
+    @cached_property
     def noisy(self) -> bool:
         """Whether a read draws noise, and so differs from chip to chip and from call to call."""
         drawn = self.variance is not None or self.light is not None

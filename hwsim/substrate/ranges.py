@@ -1,6 +1,7 @@
 """What calibration needs to know about the signals that an array sees in one direction."""
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -33,7 +34,8 @@ class Ranges:
         rows = np.asarray(rows, np.float64)
         outputs = rows @ weights if bias is None else rows @ weights + bias[:, None]
         peak = np.abs(outputs).max(axis=(1, 2))
-        return cls(rows, np.abs(rows).mean(axis=1), (rows * rows).mean(axis=1), peak)
+        square = np.einsum("cmn,cmn->cn", rows, rows) / rows.shape[1]
+        return cls(rows, np.abs(rows).mean(axis=1), square, peak)
 
     def anonymous(self, weights: Floats) -> "Ranges":
         """The same ranges without the sample's rows, for a fitted network to keep."""
@@ -48,8 +50,7 @@ class Ranges:
             diagonal = np.einsum("cii->ci", scatter)
             diagonal += 1e-9 * diagonal + 1e-300
             root = np.linalg.cholesky(scatter, upper=True)
-        mixing = np.random.default_rng(0).standard_normal((_STAND_INS, root.shape[1]))
-        mixed = mean + mixing @ root / np.sqrt(count)
+        mixed = mean + _mixing(root.shape[1]) @ root / np.sqrt(count)
         stand_ins = mixed.clip(rows.min(axis=1, keepdims=True), rows.max(axis=1, keepdims=True))
         real, imitated = _table(rows @ weights), _table(stand_ins @ weights)
         stretches = np.divide(real, imitated, out=np.ones_like(real), where=imitated > 0)
@@ -113,10 +114,18 @@ def magnitude(values: Floats, percentile: float) -> Floats:
     return found
 
 
+@lru_cache(4)
+def _mixing(n: int) -> Floats:
+    return np.random.default_rng(0).standard_normal((_STAND_INS, n))
+
+
 def _table(values: Floats) -> Floats:
-    ordered = np.sort(np.abs(values).reshape(len(values), -1), axis=1)
-    ranks = np.arange(ordered.shape[1])
-    return np.array([np.interp(PERCENTILES / 100 * ranks[-1], ranks, row) for row in ordered])
+    ordered = np.abs(values).reshape(len(values), -1)
+    ordered.sort(axis=1)
+    ranks = PERCENTILES / 100 * (ordered.shape[1] - 1)
+    below, above = (ordered[:, near(ranks).astype(int)] for near in (np.floor, np.ceil))
+    table: Floats = below + (above - below) * (ranks % 1)
+    return table
 
 
 def _look_up(table: Floats, percentile: float) -> Floats:

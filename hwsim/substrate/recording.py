@@ -40,9 +40,10 @@ class Sample:
         x, y = (_join(list(runs)) for runs in zip(*self._waiting, strict=True))
         self._waiting, self._waiting_values = [], 0
         # A chip that has diverged must not set a range.
-        x = np.where(np.isfinite(x), x, 0)
-        for which, values in enumerate((x, np.where(np.isfinite(y), y, 0))):
-            peaks = np.abs(values).max(axis=2)
+        if not np.isfinite(sizes := np.maximum(x.max(axis=2), -x.min(axis=2))).all():
+            x = np.where(np.isfinite(x), x, 0)
+            sizes = np.abs(x).max(axis=2)
+        for which, peaks in enumerate((sizes, np.where(np.isfinite(y), y, 0)[..., 0])):
             every = np.broadcast_to(x, (max(len(x), len(peaks)), *x.shape[1:]))
             row = every[np.arange(len(every)), peaks.argmax(axis=1)]
             peak, (old_peak, old_row) = peaks.max(axis=1), self._extremes.get(which, (-1, 0))
@@ -69,6 +70,8 @@ class Sample:
 
 
 def _join(runs: list[Floats]) -> Floats:
+    if len(runs) == 1:
+        return runs[0]
     chips = max(len(run) for run in runs)
     if chips == 1:
         return np.concatenate(runs, axis=1)
