@@ -66,7 +66,6 @@ def commands():
 
 
 def tables(rows, columns):
-    """hwsim rounds every number correctly, which pandas does only when asked."""
     import pandas as pd
 
     from hwsim.data.tables import read_table
@@ -75,13 +74,8 @@ def tables(rows, columns):
     with TemporaryDirectory() as folder:
         file = Path(folder, "table.csv")
         np.savetxt(file, values, "%.6g", ",", header=",".join(f"x{i}" for i in range(columns)))
-        ours, *others = best(
-            lambda: read_table(file).numbers(range(columns)),
-            partial(pd.read_csv, file),
-            partial(pd.read_csv, file, float_precision="round_trip"),
-        )
-    for peer, theirs in zip(("pandas", "pandas, rounding correctly"), others, strict=True):
-        show(f"a CSV file of {rows} x {columns}", ours, theirs, peer)
+        times = best(lambda: read_table(file).numbers(range(columns)), partial(pd.read_csv, file))
+    show(f"a CSV file of {rows} x {columns}", *times, "pandas")
 
 
 JOBS = {

@@ -237,26 +237,38 @@ def _rows(text: Iterator[str], found: layout.Layout) -> tuple[list[int], list[st
     """Each row that is not empty, as one string: a string per cell would take 20 times the room."""
     width = len(found.columns)
     most = min(MOST_ROWS, MOST_CELLS // width)
-    reader = csv.reader(text, delimiter=found.separator, skipinitialspace=True)
     lines: list[int] = []
     rows: list[str] = []
     line = found.start + 1
-    try:
-        for row in reader:
-            joined = UNIT_SEPARATOR.join(row)
-            if joined.strip():
-                if len(row) < width or "".join(row[width:]).strip():
-                    cause = "Is the file cut short?" if len(row) < width else "Is one unquoted?"
-                    raise InputError(f"line {line} has {len(row)} cells, not {width}. {cause}")
-                if joined.endswith("\n") or joined.partition("\n")[2].count(found.separator) > 1:
-                    raise InputError(f"line {line} opens a quotation mark that it does not close")
-                if len(rows) == most:
-                    raise InputError(f"the limit is {MOST_ROWS:,} rows and {MOST_CELLS:,} cells")
-                lines.append(line)
-                rows.append(joined.replace("\n", " "))
-            line = found.start + reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(f"line {line}: {error}. Is a quotation mark left open?") from None
+    for first in text:
+        # Most lines need no parser.
+        if '"' not in first and first.count(found.separator) == width - 1:
+            joined, length = first.removesuffix("\n").replace(found.separator, UNIT_SEPARATOR), 1
+        else:
+            joined, length = _parsed(chain([first], text), found, line)
+        if joined.strip():
+            if len(rows) == most:
+                raise InputError(f"the limit is {MOST_ROWS:,} rows and {MOST_CELLS:,} cells")
+            lines.append(line)
+            rows.append(joined)
+        line += length
     if not rows:
         raise InputError("there are no rows below the header")
     return lines, rows
+
+
+def _parsed(text: Iterator[str], found: layout.Layout, line: int) -> tuple[str, int]:
+    """The row that starts on this `line`, and how many lines it takes."""
+    reader = csv.reader(text, delimiter=found.separator, skipinitialspace=True)
+    try:
+        row = next(reader)
+    except csv.Error as error:
+        raise InputError(f"line {line}: {error}. Is a quotation mark left open?") from None
+    joined, width = UNIT_SEPARATOR.join(row), len(found.columns)
+    if joined.strip():
+        if len(row) < width or "".join(row[width:]).strip():
+            cause = "Is the file cut short?" if len(row) < width else "Is one unquoted?"
+            raise InputError(f"line {line} has {len(row)} cells, not {width}. {cause}")
+        if joined.endswith("\n") or joined.partition("\n")[2].count(found.separator) > 1:
+            raise InputError(f"line {line} opens a quotation mark that it does not close")
+    return joined.replace("\n", " "), reader.line_num
