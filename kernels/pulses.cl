@@ -131,7 +131,7 @@ void pulses(Shape shape, global float *weights, global const float *table,
         }
         STORE((uintv)0, listed + firing);
         STORE((uintv)0, packed + firing);
-        const bool few = LANES > 1 && 4 * firing < columns;
+        const bool few = LANES > 1 && 2 * firing < columns;
 
         floatv fired = 0, clipped = 0;
         for (int i = 0; i < rows; i += 2) {

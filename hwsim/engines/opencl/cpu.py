@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 _PRODUCT = ("lanes.cl", "plan.cl", "cpu_lanes.cl", "cpu_multiply.cl", "cpu_product.cl")
 _FIR = ("lanes.cl", "plan.cl", "cpu_lanes.cl", "cpu_fir.cl")
 _READ = (*STAGES, "cpu_lanes.cl", "stages.cl", "cpu_multiply.cl", "sequence.cl", "cpu_read.cl")
+_SHORT_RUNS = (3, 4, 256, 1)
+_LONG_RUN = 48  # vectors; with fewer, a group of two registers is too often half empty
 
 
 class CPU(Family):
@@ -23,9 +25,9 @@ class CPU(Family):
         self._tickets = runtime.upload(np.zeros(2, np.uint32), writable=True)
 
     def variants(self) -> dict[str, list[Variant]]:
-        """(GROUPS, COLUMNS, DEPTH) for matrices, and (LONG_TILE, FIR_GROUPS) for filters."""
-        wide: list[Variant] = [(3, 8, 128), (3, 8, 512), (4, 6, 128), (2, 12, 256)]
-        narrow: list[Variant] = [(3, 4, 256), (2, 6, 256), (2, 4, 512)]
+        """(GROUPS, COLUMNS, DEPTH, a group's registers), or for filters (LONG_TILE, FIR_GROUPS)."""
+        wide: list[Variant] = [(3, 8, 128, 1), (3, 8, 512, 1), (4, 6, 128, 1), (2, 12, 256, 1)]
+        narrow: list[Variant] = [(1, 6, 512, 2), _SHORT_RUNS, (3, 4, 1024, 1), (2, 6, 256, 1)]
         # 512-bit vectors come with 32 registers, and narrower ones may have only 16.
         if self.runtime.vector_width >= 16:
             return {"small": wide, "large": wide, "filter": [(12, 6), (16, 4), (8, 4)]}
@@ -51,8 +53,10 @@ class CPU(Family):
     def _multiply(
         self, files: tuple[str, ...], name: str, dtype: DType, plan: Plan, call: Call, buffers: Any
     ) -> None:
-        runtime, (groups, columns, depth) = self.runtime, self.tiling(plan)
-        lanes = runtime.lanes(dtype)
+        runtime, tiling = self.runtime, self.tiling(plan)
+        short = tiling[3] > 1 and call.vectors < _LONG_RUN
+        groups, columns, depth, registers = _SHORT_RUNS if short else tiling
+        lanes = runtime.lanes(dtype, registers)
         kernel = runtime.kernel(
             files, name, **lanes, **PHOTONS, GROUPS=groups, COLUMNS=columns, DEPTH=depth
         )

@@ -39,7 +39,8 @@ def normal(runtime: Runtime, keys: Ints, start: Ints, n: int) -> Floats:
     out = empty((len(keys), n), np.float32)
     if not out.size:
         return out
-    lanes, steps, each = runtime.lanes(out.dtype), 256 if runtime.cpu else 1, start.shape[1] > 1
+    registers, steps = (2, 256) if runtime.cpu else (1, 1)
+    lanes, each = runtime.lanes(out.dtype, registers), start.shape[1] > 1
     files = ("lanes.cl", "noise.cl", "normal.cl")
     kernel = runtime.kernel(files, "normal", **lanes, GROUP=runtime.group, STEPS=steps)
     # A piece is whole chips, or else an even number of one chip's draws.

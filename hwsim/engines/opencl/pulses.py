@@ -12,7 +12,7 @@ from hwsim.engines.pulses import Devices, Trains
 def update(runtime: Runtime, weights: Floats, devices: Devices, trains: Trains) -> Ints:
     """See `engines.pulses.update`."""
     chips, rows, columns = weights.shape
-    lanes = runtime.lanes(weights.dtype)
+    lanes = runtime.lanes(weights.dtype, 2 if runtime.cpu else 1)
     # A work item makes its own lines' trains, so a CPU's few items each take many lines.
     tall, wide = (64, 256) if runtime.cpu else (8, 4 * lanes["LANES"])
     kernel = runtime.kernel(

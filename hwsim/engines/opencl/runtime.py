@@ -123,13 +123,17 @@ class Runtime:
         """Queues for copies to the device and from it, which run beside the kernels."""
         return cl.CommandQueue(self.context), cl.CommandQueue(self.context)
 
-    def lanes(self, dtype: np.dtype[Any]) -> dict[str, int]:
-        """The definitions that `lanes.cl` needs for floats of this type."""
+    def lanes(self, dtype: np.dtype[Any], registers: int = 1) -> dict[str, int]:
+        """The definitions that `lanes.cl` needs for floats of this type.
+
+        A vector that fills two `registers` interleaves two chains of dependent steps, such as the
+        generator's, and a CPU then waits less.
+        """
         if dtype.itemsize == 8 and not self.fp64:
             raise Unfit(f"{self.name} has no float64, which this work needs")
         return {
             "DOUBLE": dtype.itemsize == 8,
-            "LANES": max(self.vector_width * 4 // dtype.itemsize, 1),
+            "LANES": min(max(registers * self.vector_width * 4 // dtype.itemsize, 1), 16),
         }
 
     def kernel(
