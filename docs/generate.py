@@ -5,6 +5,7 @@ from pathlib import Path
 
 from hwsim import plugins
 from hwsim.analog.cells.cell import Cell
+from hwsim.cost.settings import Settings
 from hwsim.substrate import Hardware, presets
 from hwsim.substrate.description import Description
 from hwsim.substrate.faults import Fault
@@ -17,6 +18,8 @@ NOTICE = "<!-- Written by docs/generate.py. Change the code, not this page. -->"
 def shown(value):
     if isinstance(value, Description):
         value = value.table()
+    if isinstance(value, float):
+        value = float(f"{value:.6g}")
     return "" if value in (None, {}) else f"`{json.dumps(value, ensure_ascii=False)}`"
 
 
@@ -51,7 +54,7 @@ def own(group):
 
 
 def keys_page():
-    yield "# Hardware keys"
+    yield "# Keys"
     yield "The same keys serve `hwsim.hardware` and study files. Numbers are in SI units."
     yield section("Every kind", Hardware)
     yield section("A fault", Fault, prefix="faults.NAME.")
@@ -61,6 +64,7 @@ def keys_page():
     yield section("Every cell", Cell, prefix="cell.")
     for name, cell in own("hwsim.cells"):
         yield section(f"Cell `{name}`", cell, Cell, prefix="cell.")
+    yield section("Cost", Settings)
 
 
 def presets_page():

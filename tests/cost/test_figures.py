@@ -186,4 +186,4 @@ def test_every_key_changes_some_cost():
 def test_isaac_is_rebuilt_within_5_percent_and_the_manual_has_todays_table():
     script = runpy.run_path(str(ROOT / "benchmarks/validation/cost_chips.py"))
     assert [row.ratio for row in script["isaac"]()] == pytest.approx([1] * 5, rel=0.05)
-    assert script["table"]() in (ROOT / "docs/validation-cost.md").read_text(encoding="utf-8")
+    assert script["table"]() in (ROOT / "docs/validation.md").read_text(encoding="utf-8")
