@@ -60,7 +60,9 @@ def test_the_fused_read_is_clean_under_oclgrind(python):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize(("family", "width"), [("cpu", 16), ("cpu", 4), ("gpu", 1), ("fpga", 1)])
+@pytest.mark.parametrize(
+    ("family", "width"), [("cpu", 16), ("cpu", 8), ("cpu", 4), ("gpu", 1), ("fpga", 1)]
+)
 def test_every_kernel_is_clean_under_oclgrind(family, width, python):
     # float64 differs only in a type, and simulation is slow.
     wanted = "'alike' in name or not (name.startswith('float64') or 'filling' in name)"
