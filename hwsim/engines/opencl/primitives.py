@@ -19,7 +19,7 @@ from hwsim.engines.tile import Reading, Tiles
 __all__ = ["fir", "normal", "outer", "product", "read", "settle", "settle_read"]
 
 _MOST_WEIGHTS = 2**31 - 1  # kernels index one chip's weights with 32 bits
-_WORTH_TURNING = 3000  # vectors
+_WORTH_TURNING = 2000  # vectors
 
 
 def product(runtime: Runtime, weights: Matrix, x: Floats, transposed: bool) -> Floats:
@@ -88,16 +88,17 @@ def _resident_tiles(
 ) -> tuple[Plan, list[Any]]:
     """The buffers of the matrices and the table, and the plan for their layout.
 
-    A CPU reads a wide matrix a tenth faster by columns, with the same bits. Turning it round costs
-    that much of a few thousand vectors, so it waits until the tiles have served as many.
+    A CPU reads a wide matrix 5 to 30% faster by columns, with the same bits. Turning it round costs
+    as much as a few hundred vectors, so it waits until the tiles are asked for many more.
     """
     served, by_columns, held = tiles.resident.get(runtime, (0, False, None))
+    served += vectors
     if not by_columns and runtime.cpu and plan.columns >= 128 and served >= _WORTH_TURNING:
         turned = [None if a is None else runtime.upload(a.swapaxes(1, 2)) for a in arrays[:-1]]
-        by_columns, held = True, [*turned, held[-1]]
+        by_columns, held = True, [*turned, runtime.bind(arrays[-1])]
     elif held is None:
         held = [runtime.bind(array) for array in arrays]
-    tiles.resident[runtime] = served + vectors, by_columns, held
+    tiles.resident[runtime] = served, by_columns, held
     return plan._replace(row_step=1, column_step=plan.rows) if by_columns else plan, held
 
 
