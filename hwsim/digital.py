@@ -55,7 +55,8 @@ def _stored_type(name: str) -> np.dtype[Any]:
     if name == "bfloat16":
         from ml_dtypes import bfloat16
 
-        return np.dtype(bfloat16)
+        stored: np.dtype[Any] = np.dtype(bfloat16)
+        return stored
     return np.dtype(name)
 
 

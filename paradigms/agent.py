@@ -48,7 +48,8 @@ class Agent(Model):
 
     def history(self) -> Floats:
         """A figure for each trial of the last `fit`. Each paradigm says which."""
-        return self._answer(lambda net: net.history_.copy())
+        figures: Floats = self._answer(lambda net: net.history_.copy())
+        return figures
 
     def predict(self, X: ArrayLike) -> Floats:
         """An action, 0 or 1, for each observation, drawn as it is while learning."""

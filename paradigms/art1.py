@@ -73,7 +73,10 @@ class ART1(Resonance):
 
     def _merit(self, sums: Floats, u: Floats, sizes: Floats) -> Floats:
         shared = np.rint(sums, dtype=np.float64)  # a count, whatever noise the sum has
-        return np.where(shared < self._least(u), -np.inf, shared / (self.choice - 1 + sizes))
+        choices: Floats = np.where(
+            shared < self._least(u), -np.inf, shared / (self.choice - 1 + sizes)
+        )
+        return choices
 
     def _binary(self, u: Floats) -> tuple[Floats, float]:
         return self._least(u), self.choice - 1

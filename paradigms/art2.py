@@ -21,7 +21,8 @@ _MATCHED = 1e-9  # so that rounding does not part an input from its own template
 
 
 def _unit(v: Floats) -> Floats:
-    scaled: Floats = v / np.sqrt(np.vecdot(v, v, dtype=np.float64) + 1e-300)[..., None]
+    squares: Any = np.vecdot(v, v, dtype=np.float64)
+    scaled: Floats = v / np.sqrt(squares[..., None] + 1e-300)
     return scaled
 
 

@@ -66,7 +66,7 @@ def _fitted_to_unit_range(x: Floats) -> list[Node]:
     peaks = np.maximum(-low, high)
     wide = peaks > 1
     # The others share one factor, or a pixel that is hardly ever lit would be blown up.
-    faint = peaks[~wide].max(initial=0)
+    faint = float(peaks[~wide].max(initial=0))
     faint = faint if 0 < faint < _FAINT else 1
     if faint == 1 and not wide.any():
         return []

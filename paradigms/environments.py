@@ -56,7 +56,7 @@ class Bandit(Environment):
         contexts: ArrayLike = ((1, 0), (1, 1)),
         payoffs: ArrayLike = ((0.9, 0.6), (0.2, 0.4)),
     ) -> None:
-        self.contexts = checks.per_chip(contexts, "contexts", ("contexts", "inputs"), 1)[0]
+        self.contexts: Floats = checks.per_chip(contexts, "contexts", ("contexts", "inputs"), 1)[0]
         self.payoffs = checks.per_chip(payoffs, "payoffs", (len(self.contexts), 2), 1)[0]
         if self.payoffs.min() < 0 or self.payoffs.max() > 1:
             raise InputError("payoffs are probabilities, so they must be between 0 and 1")

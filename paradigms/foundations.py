@@ -136,7 +136,7 @@ def _coupling(x: Floats, weights: Floats, y: Floats) -> Any:
 
 
 def _squares(weights: ArrayLike) -> Any:
-    total = np.square(weights, dtype=np.float64).sum(axis=(-2, -1))
+    total = (np.asarray(weights, np.float64) ** 2).sum(axis=(-2, -1))
     return total[..., None] if total.ndim else total
 
 

@@ -27,7 +27,8 @@ class Square(Threshold):
     """`u²` where `u > 0`, and otherwise 0: a signal that is faster than linear."""
 
     def __call__(self, u: Floats) -> Floats:
-        return np.maximum(u, 0) ** 2
+        y: Floats = np.maximum(u, 0) ** 2
+        return y
 
     def slope(self, u: Floats, y: Floats) -> Floats:
         return 2 * np.maximum(u, 0)
@@ -38,10 +39,12 @@ class Saturating(Threshold):
     """`u / (¼ + u)` where `u > 0`, and otherwise 0: a signal that is slower than linear."""
 
     def __call__(self, u: Floats) -> Floats:
-        return np.maximum(u, 0) / (0.25 + np.maximum(u, 0))
+        y: Floats = np.maximum(u, 0) / (0.25 + np.maximum(u, 0))
+        return y
 
     def slope(self, u: Floats, y: Floats) -> Floats:
-        return np.where(u > 0, 4 * (1 - y) ** 2, 0)
+        slope: Floats = np.where(u > 0, 4 * (1 - y) ** 2, 0)
+        return slope
 
 
 _SIGNALS = THRESHOLDS | {"square": Square(), "saturating": Saturating()}
@@ -93,7 +96,7 @@ class _Grossberg(Feedback):
                 # With x clamped the law is linear in W, so one update covers an exposure exactly.
                 signals = core.activate(curve, x)
                 fading = self.forgetting * self.exposure * (signals if self.gated else 1.0)
-                lost = -np.expm1(-fading)
+                lost: Floats = -np.expm1(-np.asarray(fading))
                 core.update(
                     signals * exprel(-fading),
                     signals,

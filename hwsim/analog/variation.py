@@ -67,5 +67,8 @@ def gains(dice: Dice, effect: str, local: float, die: float) -> Floats | None:
     """Log-normal gains for the dice's sites, with these spreads; None if there is no spread."""
     if not (local or die):
         return None
-    exponent = local * dice.normal(effect) if local else 0
-    return np.asarray(np.exp(exponent + die * dice.die(effect) if die else exponent))
+    exponent: Floats = local * dice.normal(effect) if local else np.zeros((), np.float32)
+    if die:
+        exponent = exponent + die * dice.die(effect)
+    factor: Floats = np.exp(exponent)
+    return factor

@@ -68,7 +68,8 @@ class Engine:
         worth = choice.product(weights.shape, x.shape)
         done = self._on_device(worth, "product", weights, x, transposed, x=x)
         if done is None:
-            return x @ (weights.host.swapaxes(1, 2) if transposed else weights.host)
+            y: Floats = x @ (weights.host.swapaxes(1, 2) if transposed else weights.host)
+            return y
         return cast(Floats, done)
 
     def fir(self, taps: Matrix, signal: Floats, delays: int) -> Floats:

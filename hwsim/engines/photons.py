@@ -38,7 +38,9 @@ def _expand(mean: Floats, z: Floats) -> Floats:
     skew = (square + 2) * (1 / 6 - z / (72 * root)) + ((3 * square + 7) * square - 16) / (
         810 * safe
     )
-    return np.where(mean > BRIGHT, spread, np.maximum(np.floor(mean + spread + skew), 0) - mean)
+    count: Floats = np.floor(mean + spread + skew)
+    noise: Floats = np.where(mean > BRIGHT, spread, np.maximum(count, 0) - mean)
+    return noise
 
 
 def _invert(mean: Floats, z: Floats) -> Floats:

@@ -68,9 +68,9 @@ def compete(
         for t, (own, others) in enumerate(zip(distances[:-1], apart, strict=False), begin):
             gains.append(g := pull(t, own.argmin()))
             # dger adds an outer product to `turned` in place, faster than NumPy broadcasts one.
-            dger(-1.0, g * own, every, 1, 1, turned, 0, 0, 1)
+            dger(-1.0, g * own, every, a=turned, overwrite_a=True)
             distances *= one - g
-            dger(1.0, g, others, 1, 1, turned, 0, 0, 1)
+            dger(1.0, g, others, a=turned, overwrite_a=True)
         squares, shares = distances[-1], np.array(gains)
         kept = np.cumprod(1 - shares[::-1], axis=0)[::-1]
         shares[:-1] *= kept[1:]

@@ -44,7 +44,7 @@ def r_squared(targets: ArrayLike, outputs: Floats, weights: ArrayLike | None = N
 
 def largest(cores: Mapping[str, Core], scores: Floats) -> Ints:
     """The winner among a network's outputs, whatever their units: only equal scores tie."""
-    return winner(next(reversed(cores.values())), scores, inputs=np.zeros((1, 1, 1)))
+    return winner([*cores.values()][-1], scores, inputs=np.zeros((1, 1, 1)))
 
 
 class Tabular(Model):

@@ -164,7 +164,9 @@ class Model(Declared):
         warn_if_cut_short(self.cores_)
         if self.chips is None:
             found = self._measure(data[0]).items()
-            self.ranges_ = {name: one.anonymous(self.cores_[name].read()) for name, one in found}
+            self.ranges_: dict[str, Scales] | None = {
+                name: one.anonymous(self.cores_[name].read()) for name, one in found
+            }
         return self
 
     def _train_more(self, *data: Any) -> Self:
@@ -252,7 +254,7 @@ class Model(Declared):
             block._programmed()
             if placed._blocks:
                 block.substrate_.release()
-                vars(block).update(vars(shared(block, pool)))
+                block.__dict__.update(vars(shared(block, pool)))
         return placed
 
     def ranges(self, calibration: Any) -> dict[str, Scales]:
@@ -313,7 +315,7 @@ class Model(Declared):
         parameters.check(self)
         self.entropy_: int = np.random.SeedSequence(self.random_state).entropy  # type: ignore[assignment]
         self.rng_ = self._generator(0)
-        self.ranges_: dict[str, Scales] | None = None
+        self.ranges_ = None
         self._stated: dict[str, float | None] = {}
 
     def _generator(self, purpose: int) -> np.random.Generator:
@@ -367,14 +369,14 @@ class Model(Declared):
         """This network with other parameters, and with no chips yet."""
         other = copy(self)
         for name in ("cores_", "substrate_"):
-            vars(other).pop(name, None)
+            other.__dict__.pop(name, None)
         # Frozen parts, such as ranges, are shared; whatever learning may change in place is not.
         for name, value in self._learned().items():
             if name != "ranges_" and isinstance(
                 value, np.ndarray | np.random.Generator | list | dict
             ):
                 setattr(other, name, deepcopy(value))
-        vars(other).update(changes, _blocks=[], _stated=dict(self._stated))
+        other.__dict__.update(changes, _blocks=[], _stated=dict(self._stated))
         return other
 
     def _measure(self, x: Any) -> dict[str, Scales]:

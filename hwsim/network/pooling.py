@@ -1,6 +1,6 @@
 """The digital nodes that sum up a neighbourhood, on samples of (channels, *space)."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import prod
 
@@ -82,8 +82,8 @@ class Reduce(Node):
     largest: bool = False
 
     def forward(self, cores: Cores, *x: Floats) -> Floats:
-        reduce: Callable[..., Floats] = np.max if self.largest else np.mean
-        return reduce(x[0], axis=self._axes, keepdims=True)
+        pooled: Floats = (x[0].max if self.largest else x[0].mean)(axis=self._axes, keepdims=True)
+        return pooled
 
     def backward(self, cores: Cores, d: Floats, y: Floats, *x: Floats) -> Sequence[Floats]:
         if self.largest:

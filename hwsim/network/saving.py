@@ -35,7 +35,7 @@ def load(path: str | os.PathLike[str]) -> Model:
     paradigm, content = storage.read(path, _find)
     try:
         model: Model = paradigm.create(content["parameters"])
-        vars(model).update(content["learned"])
+        model.__dict__.update(content["learned"])
         model._stated = content["stated_bounds"]
         model._program(content["arrays"])
         model.advance(content["age_s"])

@@ -7,7 +7,7 @@ a mapping, a range, a generator's state, a hardware description or a `storable` 
 
 import json
 import os
-from dataclasses import fields
+from dataclasses import fields, is_dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
@@ -102,7 +102,7 @@ def _encode(value: Any, arrays: dict[str, Any]) -> Any:
         arrays[name := f"array{len(arrays)}"] = value
         return {"$": "array", "value": name}
     inner: Any
-    if _CLASSES.get(type(value).__name__) is type(value):
+    if is_dataclass(value) and _CLASSES.get(type(value).__name__) is type(value):
         given = {field.name: getattr(value, field.name) for field in fields(value) if field.init}
         tag, inner = "class", [type(value).__name__, given]
     elif type(value) is tuple:

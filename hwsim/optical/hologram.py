@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from hwsim.arrays import Bools, Floats
+from hwsim.arrays import Bools, Floats, Ints
 from hwsim.cost import Part, Settings
 from hwsim.engines.dense import delay_line
 from hwsim.engines.settle import Visits
@@ -82,8 +82,10 @@ class Hologram(FieldCore):
             self.count("crystal_wipes", wiped.sum(axis=(1, 2, 3)))
         order = exposed.cumsum(axis=3)
         count = order[..., -1:]
-        fresh = self._fresh[np.where(exposed, grid.width - count + order - 1, 0)]
-        self._amplitude = np.where(exposed, fresh, self._amplitude * self._survival[count])
+        place: Ints = grid.width - count + order - 1
+        fresh: Floats = self._fresh[place * exposed]
+        survivors: Floats = self._amplitude * self._survival[count]
+        self._amplitude = np.where(exposed, fresh, survivors)
         self._dose_at_write = np.where(exposed, self._dose(), self._dose_at_write)
         self.count("exposures", count.sum(axis=(1, 2, 3)))
         self.count("exposure_s", self._seconds.cumsum()[count].sum(axis=(1, 2, 3)))
@@ -103,7 +105,8 @@ class Hologram(FieldCore):
         return dose.reshape(-1, 1, 1, 1)
 
     def _steps(self, reads: Floats) -> Floats:
-        return np.floor((reads + 1e-6) / self._reads_per_step)
+        steps: Floats = np.floor((reads + 1e-6) / self._reads_per_step)
+        return steps
 
     def moment(self) -> object:
         fades = self.design.erasure_per_read or self.design.dark_lifetime

@@ -191,7 +191,8 @@ class MeshCore(FieldCore):
 
 def _throughput(gain: Floats | float) -> Floats:
     # The floor is for a tile of zeros, whose digital gain is 0.
-    return np.fmax(gain, 1e-6) ** -2
+    factor: Floats = np.fmax(gain, 1e-6) ** -2
+    return factor
 
 
 def _some(values: Any, start: int, count: int) -> Any:

@@ -1,5 +1,6 @@
 """Check what users pass in, and give it the shapes that cores take."""
 
+import math
 from numbers import Integral, Real
 from typing import Any
 
@@ -79,7 +80,7 @@ def flags(values: Any, what: str, shape: tuple[int, ...]) -> Bools:
 
 def scalar(value: Any, what: str) -> float:
     """`value` as one finite float."""
-    if isinstance(value, bool) or not isinstance(value, Real) or not abs(value) < np.inf:
+    if isinstance(value, bool) or not isinstance(value, Real) or not math.isfinite(value):
         raise InputError(f"{what} must be a finite number, not {value!r}")
     return float(value)
 

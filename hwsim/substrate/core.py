@@ -184,9 +184,10 @@ class Core(ABC):
         x = self.hold(x, 1.0)
         self.count("weight_reads", x.shape[1] * weights[0].size)
         self.count("comparisons", 2 * x.shape[1] * weights[0].size)
-        best = np.minimum(x[..., :1], weights[:, None, 0])
+        best: Floats = np.minimum(x[..., :1], weights[:, None, 0])
         for row in range(1, weights.shape[1]):
-            np.maximum(best, np.minimum(x[..., row, None], weights[:, None, row]), out=best)
+            least: Floats = np.minimum(x[..., row, None], weights[:, None, row])
+            np.maximum(best, least, out=best)
         return best
 
     @property

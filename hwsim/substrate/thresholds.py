@@ -78,7 +78,8 @@ class Logistic(Threshold):
         return y
 
     def slope(self, u: Floats, y: Floats) -> Floats:
-        return y * (1 - y)
+        slope: Floats = y * (1 - y)
+        return slope
 
 
 @dataclass(frozen=True)
@@ -98,10 +99,12 @@ class RatioOfSquares(Threshold):
 
     def __call__(self, u: Floats) -> Floats:
         square = np.maximum(u, 0) ** 2
-        return square / (1 + square)
+        y: Floats = square / (1 + square)
+        return y
 
     def slope(self, u: Floats, y: Floats) -> Floats:
-        return 2 * np.maximum(u, 0) * (1 - y) ** 2
+        slope: Floats = 2 * np.maximum(u, 0) * (1 - y) ** 2
+        return slope
 
 
 @dataclass(frozen=True)

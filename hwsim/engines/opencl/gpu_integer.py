@@ -59,7 +59,11 @@ class Launch:
         sizes = x.shape[2], delays - 1, self._columns, per_chip(settings), self._start_step
         gains = -1 << 52 if scaling.shifts_only else -1, self._by_vector
         self._read = struct.pack("15q", *sizes, *gains, *word_of(mac.x), *word_of(output))
-        defines = {"GIVEN": C_TYPES[x.dtype.str[1:]], "DOUBLES": "double", "GROUP": runtime.group}
+        defines: dict[str, int | str] = {
+            "GIVEN": C_TYPES[x.dtype.str[1:]],
+            "DOUBLES": "double",
+            "GROUP": runtime.group,
+        }
         self._kernels = [
             layout.kernel(_FILES, name, **defines)
             for name in (
@@ -75,7 +79,14 @@ class Launch:
             result_for(x, self._chips, self._columns, np.float64),
             runtime.upload(counts, True),
         )
-        feed(runtime, lambda *piece: self._start(*piece, ledger), Call(), x, y, self.shape[2] - 1)
+        feed(
+            runtime,
+            lambda call, x, y: self._start(call, x, y, ledger),
+            Call(),
+            x,
+            y,
+            self.shape[2] - 1,
+        )
         *found, hard = runtime.download(ledger, counts.shape, counts.dtype).T
         return None if hard.any() else (y, [count(each) for each in found])
 

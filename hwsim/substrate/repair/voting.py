@@ -14,7 +14,10 @@ from hwsim.substrate.repair.added import Make, Several, drawn_faults, slot_for, 
 
 def median(a: Floats, b: Floats, c: Floats) -> Floats:
     """Wherever two agree, it is their value. NaN counts as the highest, so one is outvoted."""
-    middle: Floats = np.fmin(np.maximum(a, b), np.maximum(np.fmin(a, b), c))
+    low: Floats = np.fmin(a, b)
+    high: Floats = np.maximum(a, b)
+    raised: Floats = np.maximum(low, c)
+    middle: Floats = np.fmin(high, raised)
     return middle
 
 
