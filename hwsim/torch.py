@@ -139,7 +139,7 @@ def select(module: nn.Module, chip: int = 0, age: float | str = 0.0) -> None:
         layer.chip, layer.age_s, layer.cores = checks.whole(chip, "chip"), age_s, None
 
 
-def _layers(module: nn.Module) -> list["OnChip"]:
+def _layers(module: nn.Module) -> list[OnChip]:
     if not (layers := [part for part in module.modules() if isinstance(part, OnChip)]):
         raise InputError("this module has no hwsim layers: pass what convert returned")
     return layers
@@ -196,7 +196,7 @@ class OnChip(nn.Module):  # type: ignore[misc, unused-ignore]
             return self._made(_FIRST_TRAINING_CHIP + self.chips_made)
         # Values are compared because a change through `.data` leaves no other trace.
         now = [values.detach() for values in self.parameters()]
-        if self.cores is None or not all(map(torch.equal, now, self._programmed)):
+        if self.cores is None or not all(map(torch.equal, now, self._programmed, strict=True)):
             self.cores, self._programmed = self._made(self.chip), [v.clone() for v in now]
         return self.cores
 

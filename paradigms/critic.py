@@ -26,7 +26,8 @@ class AdaptiveHeuristicCritic(Agent):
     clear traces. `history` gives each trial's length, and 0 for those that were not needed.
 
     A. G. Barto, R. S. Sutton and C. W. Anderson, "Neuronlike adaptive elements that can solve
-    difficult learning control problems", IEEE Transactions on Systems, Man and Cybernetics 13, 1983.
+    difficult learning control problems", IEEE Transactions on Systems, Man and Cybernetics 13,
+    1983.
 
     >>> from hwsim.paradigms.environments import CartPole
     >>> int(AdaptiveHeuristicCritic(goal=200).fit(CartPole()).history().max())

@@ -1,7 +1,7 @@
 """The interface that memories share: `fit` stores patterns, and `recall` answers cues."""
 
 from collections.abc import Callable
-from typing import Any, ClassVar, Literal, Self, TypeVar
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,7 +14,6 @@ from hwsim.substrate import checks
 
 from .recall import Recall
 
-T = TypeVar("T", Recall, Floats)
 Domain = Literal["real", "bipolar", "binary", "ternary", "fuzzy", "boxed", "non-negative"]
 
 _DOMAINS: dict[Domain, tuple[str, Any]] = {
@@ -50,7 +49,7 @@ def patterns(
     return rows
 
 
-def as_asked(found: T, X: Any, model: Model) -> T:
+def as_asked[T: (Recall, Floats)](found: T, X: Any, model: Model) -> T:
     """An array or a `Recall`, without the batch axis if `X` was one vector on one chip."""
     if np.ndim(X) != 1 or model.chips is not None:
         return found

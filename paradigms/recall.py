@@ -1,7 +1,7 @@
 """Feedback recall: step a state until it rests, and say how that ended."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,7 @@ from hwsim.substrate.wrapper import Wrapper
 OUTCOMES = np.array(["settled", "cycled", "unfinished", "diverged"])
 SETTLED, CYCLED, UNFINISHED, DIVERGED = range(4)
 
-Step: TypeAlias = Callable[[Floats, Bools | None], Floats]
+type Step = Callable[[Floats, Bools | None], Floats]
 """`step(state, where)` gives the next state, and reads only the chips that `where` names."""
 
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 _BIT_ACTIVITY = 0.5  # the share of the rows that one bit of the inputs drives
 
 
-def parts(core: "Crossbar", targets: Floats, settings: Settings) -> list[Part]:
+def parts(core: Crossbar, targets: Floats, settings: Settings) -> list[Part]:
     """`targets` are the conductances that the cells were set to, (C, planes, rows, columns)."""
     given, design, grid, cell = settings.crossbar, core.design, core.grid, core.cell
     tiling = Tiling(
@@ -83,7 +83,7 @@ def parts(core: "Crossbar", targets: Floats, settings: Settings) -> list[Part]:
     )
 
 
-def _driven(core: "Crossbar", lines: Floats, transposed: bool, settings: Settings) -> Amount:
+def _driven(core: Crossbar, lines: Floats, transposed: bool, settings: Settings) -> Amount:
     """The sum of each line's conductance, (C, lines), times the mean square of its drive."""
     square: Amount = core.spans[transposed].mean_square_drive
     if core.design.input_slicing:
@@ -91,7 +91,7 @@ def _driven(core: "Crossbar", lines: Floats, transposed: bool, settings: Setting
     return (lines * (settings.crossbar.activity if square is None else square)).sum(axis=1)
 
 
-def _pulse_trains(core: "Crossbar", settings: Settings) -> Part:
+def _pulse_trains(core: Crossbar, settings: Settings) -> Part:
     """Each line compares its signal with a random number, once for each bit of the train."""
     word, grid = library.Word(core.design.dac.bits or settings.converters.unstated_bits), core.grid
     compare, draw = library.adder(settings, word), library.register(settings, word.bits)

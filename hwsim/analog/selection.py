@@ -46,12 +46,12 @@ class Selection(Dice):
         each = np.broadcast_to(counts, self._chips.shape)
         return np.bincount(self._chips, each, len(self.keys.chips)).astype(np.int64)
 
-    def attempt(self, number: Any) -> "Selection":
+    def attempt(self, number: Any) -> Selection:
         """The dice of a later attempt at the same write: one number, or one for each cell."""
         writes = self.pick(self.writes) if np.ndim(number) else self.writes
         return Selection(self.keys, self.shape, writes + (number << ATTEMPT_SHIFT), self.index)
 
-    def made(self) -> "Selection":
+    def made(self) -> Selection:
         return Selection(self.keys, self.shape, 0, self.index)
 
     def die(self, effect: str) -> Floats:

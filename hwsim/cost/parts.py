@@ -39,7 +39,7 @@ class Part:
     covers: tuple[str, ...] = ()
     """Events that need no price, because they restate others that have one."""
 
-    def shared(self) -> "Part":
+    def shared(self) -> Part:
         """The same prices for events, where the circuits are already paid for."""
         return replace(self, area=0.0, power=0.0)
 

@@ -106,7 +106,7 @@ class Cost:
     def components(self) -> dict[str, Figures]:
         return self._split(1)
 
-    def since(self, earlier: "Cost", inferences: float | None = None) -> "Cost":
+    def since(self, earlier: Cost, inferences: float | None = None) -> Cost:
         """The work done after `earlier` was taken. `inferences` counts that work alone."""
         if earlier.settings != self.settings or earlier.chips != self.chips:
             raise InputError("since: both costs must be of the same chips, with the same settings")
@@ -118,7 +118,7 @@ class Cost:
         }
         return replace(self, amounts=amounts, inferences=inferences)
 
-    def per_inference(self) -> "Cost":
+    def per_inference(self) -> Cost:
         """The cost of one inference. Programming is not divided."""
         if self.inferences is None:
             raise InputError("say how many inferences the work so far was, with cost(inferences=)")
@@ -128,7 +128,7 @@ class Cost:
         }
         return replace(self, amounts=amounts, inferences=1)
 
-    def table(self) -> "pd.DataFrame":
+    def table(self) -> pd.DataFrame:
         """A row for each layer and component, as the mean over the chips."""
         import pandas as pd
 

@@ -17,9 +17,9 @@ class Dataset:
     """(rows, features) float64, finite and unscaled. In a series, a row is a time step."""
     y: NDArray[Any] | None = None
     """One label or target per row, as numbers or as text."""
-    test: "Dataset | None" = None
+    test: Dataset | None = None
     """Rows to score on. Without them, a task splits the rows above by its seed."""
-    calibration: "Dataset | None" = None
+    calibration: Dataset | None = None
     """Rows to set ranges from. Without them, the ranges recorded in training serve."""
     credit: str = ""
     shape: tuple[int, ...] | None = None

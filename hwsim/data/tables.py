@@ -53,7 +53,7 @@ def existing(path: str | PathLike[str], most_bytes: int = MOST_BYTES) -> Path:
 
 def read_table(
     path: str | PathLike[str], header: Sequence[str] = (), decimal: str | None = None
-) -> "Table":
+) -> Table:
     """Read a CSV file.
 
     Parameters
@@ -137,7 +137,7 @@ class Table:
         name = repr(self.columns[index]) if self.columns[index] else index + 1
         return InputError(f"{self.path}: line {self.lines[row]}, column {name}: {problem}")
 
-    def only(self, kept: NDArray[np.bool_]) -> "Table":
+    def only(self, kept: NDArray[np.bool_]) -> Table:
         """The rows for which `kept` is true."""
         part = copy(self)
         part.lines, part._rows = list(compress(self.lines, kept)), list(compress(self._rows, kept))

@@ -19,14 +19,14 @@ class Masks:
     forced: Ints
     inverted: Ints
 
-    def __getitem__(self, index: Any) -> "Masks":
+    def __getitem__(self, index: Any) -> Masks:
         return Masks(self.forced[index], self.inverted[index])
 
-    def stuck(self) -> "Masks":
+    def stuck(self) -> Masks:
         """The stuck bits, without the flipped ones."""
         return Masks(self.forced, self.inverted & self.forced)
 
-    def lanes(self, n: int, axis: int = -1) -> "Masks":
+    def lanes(self, n: int, axis: int = -1) -> Masks:
         """The masks for `n` values that take turns at these words along `axis`."""
         if self.forced.shape[axis] == n:
             return self

@@ -43,7 +43,7 @@ class DelayLine(np.ndarray[Any, Any]):
     delays = 1
 
     @classmethod
-    def over(cls, signal: Floats, delays: int) -> "DelayLine":
+    def over(cls, signal: Floats, delays: int) -> DelayLine:
         """`delay_line(signal, delays)[:, delays - 1:]`, for at least `delays` samples."""
         chips, _, n = signal.shape
         newest_first = np.ascontiguousarray(signal[:, ::-1]).reshape(chips, -1)

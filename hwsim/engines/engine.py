@@ -34,7 +34,7 @@ class Engine:
         self.wanted = (os.environ.get("HWSIM_DEVICE") or None) if device is None else device
         self.runtime(self.wanted is not None)  # a device that was asked for must work
 
-    def runtime(self, worthwhile: choice.Worth) -> "Runtime | None":
+    def runtime(self, worthwhile: choice.Worth) -> Runtime | None:
         """The device to run a call on, or None for NumPy. Only "auto" heeds `worthwhile`."""
         if not (self.name == "opencl" or (worthwhile and self.name == "auto")):
             return None
@@ -135,7 +135,7 @@ class Engine:
         arguments = tiles, state, visits, tie, stream, first
         return self._on_device(worthwhile(visits), "settle_read", *arguments)
 
-    def profile(self) -> "AbstractContextManager[list[Launch]]":
+    def profile(self) -> AbstractContextManager[list[Launch]]:
         """Collect the kernels that this thread starts inside a `with` block, with their times."""
         from hwsim.engines.opencl.runtime import profile
 

@@ -112,7 +112,7 @@ def accumulate(
     return _plain_sum(mac, as_integers(weights.host, dtype), x, start, delays), 0
 
 
-def device(engine: Engine, weights: Matrix, x: Ints, most: int | None) -> "Runtime | None":
+def device(engine: Engine, weights: Matrix, x: Ints, most: int | None) -> Runtime | None:
     """The device for a product whose sums have the `bound` `most`, if one should take it."""
     chips, rows, columns = weights.shape
     vectors = max(chips, len(x)) * x.shape[1]

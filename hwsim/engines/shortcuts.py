@@ -4,17 +4,17 @@ Each changes `weights`, (inputs, columns) float64, in place. Inputs are (rows, i
 """
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from hwsim.arrays import Bools, Floats, Ints
 
-Pull: TypeAlias = Callable[[int, Any], Floats]
+type Pull = Callable[[int, Any], Floats]
 """How far each column moves toward the input, from the step and one winner or an array of them."""
-Merit: TypeAlias = Callable[[Floats, Floats, Floats], Floats]
+type Merit = Callable[[Floats, Floats, Floats], Floats]
 """Each column's claim on each input, or -inf for none, from the sums, inputs and sizes."""
-Learn: TypeAlias = Callable[[Floats, Floats, Floats, Bools], Floats]
+type Learn = Callable[[Floats, Floats, Floats, Bools], Floats]
 """The new templates, from raw inputs, the array's inputs, old templates and which were free."""
 
 

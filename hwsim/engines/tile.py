@@ -116,7 +116,7 @@ class Tiles:
         drawn = self.variance is not None or self.light is not None
         return drawn or self.output_noise > 0 or self.input_noise > 0
 
-    def column(self, index: int) -> "Tiles":
+    def column(self, index: int) -> Tiles:
         """The same tiles with only one column sensed."""
         names: tuple[str, ...]
         names = ("matrix", "gain", "offset", "bias", "zero", "variance", "power", "adc_range")

@@ -28,7 +28,7 @@ class Sites:
     """Where the words are floats, the bits of their mantissa."""
 
     @classmethod
-    def of(cls, cores: Mapping[str, Core], hardware: Hardware, name: str) -> dict[str, "Sites"]:
+    def of(cls, cores: Mapping[str, Core], hardware: Hardware, name: str) -> dict[str, Sites]:
         """By array. If the hardware describes the fault, its `layers` and `bits` hold."""
         found, known = {}, set[str]()
         for array, core in cores.items():

@@ -27,7 +27,7 @@ class Formats(NamedTuple):
     output: Format
 
     @classmethod
-    def of(cls, design: Fixed, terms: int, biased: bool, back: bool = False) -> "Formats":
+    def of(cls, design: Fixed, terms: int, biased: bool, back: bool = False) -> Formats:
         """The formats for sums of `terms` terms."""
         assert design.input is not None
         assert design.weight is not None

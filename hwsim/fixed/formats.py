@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,7 +16,6 @@ from hwsim.substrate import checks
 MOST_BITS = 256
 _TYPE = re.compile(r"\s*(?:ap_)?(u?)(fixed|int)\s*<([^<>]*)>\s*", re.IGNORECASE | re.ASCII)
 _NUMBER = re.compile(r"[+-]?[0-9]{1,9}")
-_Mode = TypeVar("_Mode", bound=IntEnum)
 
 
 @dataclass(frozen=True)
@@ -30,7 +29,7 @@ class Format(Word):
     fraction: int = 0
 
     @classmethod
-    def parse(cls, text: "str | Format") -> "Format":
+    def parse(cls, text: str | Format) -> Format:
         """Read `ap_fixed<W,I,Q,O>`, `ap_ufixed<W,I,Q,O>`, `ap_int<W>` or `ap_uint<W>`."""
         if isinstance(text, Format):
             return text
@@ -84,7 +83,7 @@ class Format(Word):
         """The values of raw `codes`, to the nearest float64."""
         return self.checked(codes, "codes").astype(np.float64) * self.step
 
-    def requantise(self, codes: ArrayLike, source: "str | Format") -> Ints:
+    def requantise(self, codes: ArrayLike, source: str | Format) -> Ints:
         """The raw codes that a cast gives for raw `codes` of the format `source`."""
         source = Format.parse(source)
         given = source.checked(codes, "codes")
@@ -119,7 +118,7 @@ def raw(codes: Ints, word: Word) -> Ints:
     return as_integers(codes, np.int64 if word.high < 1 << 63 else object)
 
 
-def _mode(modes: type[_Mode], name: str) -> _Mode:
+def _mode[Mode: IntEnum](modes: type[Mode], name: str) -> Mode:
     spelt = "AP_" + name.upper().removeprefix("AP_")
     if spelt not in modes.__members__:
         raise unknown(f"{modes.__name__.lower()} mode", name, modes.__members__)

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from hwsim.fixed.core import FixedCore
 
 
-def parts(core: "FixedCore", settings: Settings) -> list[Part]:
+def parts(core: FixedCore, settings: Settings) -> list[Part]:
     rows, columns, (mac, output) = core.slot.rows, core.slot.columns, core.paths[0]
     inputs, weights = Word(mac.x.width), Word(mac.w.width)
     sums = Word(mac.accumulator.width)

@@ -148,7 +148,7 @@ class ScaledCore(FixedCore):
         return _leading_bits(word.high / peak, 1) if self._shifts_only else word.high / peak
 
     def _least_input_peak(self, bias: Floats) -> Floats:
-        """The input scale at which the bias fills half the accumulator. A finer one would clip it."""
+        """The input scale at which the bias fills half the accumulator, and so is not clipped."""
         mac = self.paths[0].mac
         steps: Floats = np.abs(tamed(bias)[0] / self.step).max(axis=2, keepdims=True)
         return steps * (2 * mac.x.high / mac.accumulator.high)

@@ -8,7 +8,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import prod
-from typing import TypeAlias
 
 import numpy as np
 
@@ -17,9 +16,9 @@ from hwsim.errors import InputError, unknown
 from hwsim.network.storage import storable
 from hwsim.substrate import Core
 
-Cores: TypeAlias = Mapping[str, Core]
-Shape: TypeAlias = tuple[int, ...]
-Values: TypeAlias = dict[str, Floats]
+type Cores = Mapping[str, Core]
+type Shape = tuple[int, ...]
+type Values = dict[str, Floats]
 
 INPUT = "input"
 """The name by which nodes refer to what the network is given."""
@@ -98,7 +97,7 @@ class Graph:
                 raise InputError(f"nothing reads the node {node.name!r}")
 
     @classmethod
-    def ending_in(cls, output: str, nodes: Sequence[Node]) -> "Graph":
+    def ending_in(cls, output: str, nodes: Sequence[Node]) -> Graph:
         """The graph of the node `output` and of those that it depends on."""
         needed = {output}
         for node in reversed(nodes):

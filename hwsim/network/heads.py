@@ -34,7 +34,7 @@ class Head:
     classes: NDArray[Any] | None
 
     @classmethod
-    def of(cls, graph: Graph, input_shape: Shape, classes: Any) -> "Head":
+    def of(cls, graph: Graph, input_shape: Shape, classes: Any) -> Head:
         nodes, last = {node.name: node for node in graph.nodes}, graph.nodes[-1]
         while (before := nodes.get(last.inputs[0])) is not None:
             dequantises = isinstance(last, Affine) and isinstance(before, Quantise)

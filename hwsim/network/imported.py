@@ -25,12 +25,12 @@ from hwsim.network.trainer import Loss, squared_error
 from hwsim.substrate import checks
 
 
-def from_onnx(path: str | os.PathLike[str], **parameters: Any) -> "ImportedNetwork":
+def from_onnx(path: str | os.PathLike[str], **parameters: Any) -> ImportedNetwork:
     """The network in an ONNX file, ready to `deploy`. `parameters` are `ImportedNetwork`'s."""
     return ImportedNetwork.create({"onnx": os.fspath(path), **parameters}).load()
 
 
-def from_sklearn(estimator: Any, **parameters: Any) -> "ImportedNetwork":
+def from_sklearn(estimator: Any, **parameters: Any) -> ImportedNetwork:
     """A fitted multilayer perceptron or linear model, alone or after scalers in a pipeline."""
     from hwsim.network import scikit
 

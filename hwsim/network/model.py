@@ -17,7 +17,7 @@ import os
 from collections.abc import Callable, Mapping
 from copy import copy, deepcopy
 from dataclasses import fields, replace
-from typing import Any, ClassVar, Literal, NamedTuple, Self, TypeVar
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -40,8 +40,6 @@ from hwsim.substrate import Core, Hardware, checks
 from hwsim.substrate.chips import chip_numbers
 from hwsim.substrate.quantities import quantity
 from hwsim.substrate.recording import Recorder
-
-T = TypeVar("T")
 
 
 class Facts(NamedTuple):
@@ -187,7 +185,7 @@ class Model(Declared):
         """Randomness for recall, the same at each call. Learning draws from `rng_`."""
         return self._generator(1)
 
-    def _answer(self, recall: Callable[[Self], T]) -> T:
+    def _answer[T](self, recall: Callable[[Self], T]) -> T:
         """`recall(network)` as the user sees it: for every chip, or with no chip axis.
 
         It returns an array with a first axis of chips or 1, or a named tuple or dict of them.

@@ -28,7 +28,7 @@ class Scales:
     expected: Floats | None = None
     """The weights that an array which is going to learn should reach."""
 
-    def anonymous(self, weights: Floats) -> "Scales":
+    def anonymous(self, weights: Floats) -> Scales:
         """The same scales without the rows that they were measured on."""
         if self.expected is not None:
             weights = self.expected
@@ -63,7 +63,7 @@ class Plan:
             core.calibrate(scales.forward, scales.backward, scales.expected)
         return core
 
-    def with_headroom(self, headroom: float) -> "Plan":
+    def with_headroom(self, headroom: float) -> Plan:
         """The plan for weights that will go on learning, up to `headroom` times their peak."""
         bound = self.scales.bound or headroom * float(full_scale(self.weights).max())
         return replace(self, scales=replace(self.scales, bound=bound, expected=self.weights))

@@ -5,16 +5,13 @@ Most of what an idle block keeps, such as the weights that it was asked for, is 
 
 import pickle
 from hashlib import sha256
-from typing import TypeVar
 
 import cloudpickle
-
-T = TypeVar("T")
 
 _LEAST_BYTES = 1 << 16
 
 
-def shared(block: T, pool: dict[bytes, bytes]) -> T:
+def shared[T](block: T, pool: dict[bytes, bytes]) -> T:
     """A copy of `block` whose large arrays are read-only views into `pool`, which gains any new."""
     buffers: list[bytes] = []
 

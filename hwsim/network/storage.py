@@ -10,7 +10,7 @@ import os
 from dataclasses import fields, is_dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, TypeVar
+from typing import Any
 from zipfile import BadZipFile
 from zlib import error as ZlibError
 
@@ -23,11 +23,10 @@ FORMAT, VERSION = "hwsim network", 1
 MOST_BYTES = 8 << 30
 """The most that a file may hold once it is decompressed."""
 
-T = TypeVar("T", bound=type)
 _CLASSES: dict[str, type] = {}
 
 
-def storable(cls: T) -> T:
+def storable[T: type](cls: T) -> T:
     """Let a dataclass be saved. Its name and its fields' names become part of the file format."""
     if _CLASSES.setdefault(cls.__name__, cls).__module__ != cls.__module__:
         raise TypeError(f"two storable classes are named {cls.__name__}")

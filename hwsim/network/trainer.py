@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from hwsim.network.graph import Cores, Graph
 from hwsim.network.layers import Layer
 from hwsim.network.periphery import softmax
 
-Loss: TypeAlias = Callable[[Floats, Floats], Floats]
+type Loss = Callable[[Floats, Floats], Floats]
 """Given outputs and targets: minus the derivative of the loss by each output."""
 
 

@@ -37,7 +37,7 @@ class Image:
     """The share of a source's photons that a reading of 1 stands for, before any fan-out. An
     array has one for each tile, (C, down, across)."""
 
-    def facing(self, transposed: bool) -> "Image":
+    def facing(self, transposed: bool) -> Image:
         if not transposed:
             return self
         parts: Any = self.actual, self.planned, self.throughput

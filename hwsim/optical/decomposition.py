@@ -39,7 +39,7 @@ def decompose(unitary: ArrayLike, pattern: Pattern = "clements") -> Phases:
     try:
         given = np.asarray(unitary)
         given = given.astype(np.result_type(given, np.float64), casting="safe")
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError("unitary must be an array of numbers") from None
     if given.dtype.kind not in "fc" or given.ndim < 2 or given.shape[-2] != given.shape[-1]:
         raise InputError(f"unitary must be a square matrix of numbers, not of shape {given.shape}")

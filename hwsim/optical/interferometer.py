@@ -11,14 +11,14 @@ So θ = 0 is the cross state, θ = π is the bar state, and T(π, π) is the ide
 
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hwsim.arrays import Floats, Ints
 
-Fields: TypeAlias = NDArray[Any]
+type Fields = NDArray[Any]
 """complex64 or complex128."""
 
 Pattern = Literal["clements", "reck"]
@@ -157,7 +157,7 @@ class Phases:
     output: Floats
     """(..., modes): the phases after the last column."""
 
-    def __getitem__(self, index: Any) -> "Phases":
+    def __getitem__(self, index: Any) -> Phases:
         """Some of the meshes, by an index into the leading axes."""
         return Phases(self.layout, self.theta[index], self.phi[index], self.output[index])
 
@@ -166,7 +166,7 @@ class Phases:
         blocks = transfer(self.theta, self.phi, splitters) * 10 ** (-loss_db / 20)
         return phasor(self.output)[..., None] * propagate(self.layout, blocks, self.layout.modes)
 
-    def corrected(self, splitters: Splitters, real: bool = False) -> "Phases":
+    def corrected(self, splitters: Splitters, real: bool = False) -> Phases:
         """The settings that undo these splitters' errors. See `Splitters.correct`."""
         theta, shift, upper, lower = splitters.correct(self.theta, real)
         lead, output = carry(self.layout, upper, lower)

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from hwsim.optical.mesh_core import MeshCore
 
 
-def of_mask(core: "Mask", settings: Settings) -> list[Part]:
+def of_mask(core: Mask, settings: Settings) -> list[Part]:
     given, pixels = settings.optics, prod(core.sites()["pixel"])
     mirrors = core.design.mask == "micromirror"
     frame = given.micromirror_time if mirrors else given.liquid_crystal_time
@@ -33,7 +33,7 @@ def of_mask(core: "Mask", settings: Settings) -> list[Part]:
     return _whole(core, settings, weights, given.flight_time, references=2 - core.rails)
 
 
-def of_mesh(core: "MeshCore", settings: Settings) -> list[Part]:
+def of_mesh(core: MeshCore, settings: Settings) -> list[Part]:
     given, circuit, tiles = settings.optics, core.circuit, prod(core.grid.shape)
     area = tiles * circuit.interferometers * given.interferometer_area
     weights = [
@@ -46,7 +46,7 @@ def of_mesh(core: "MeshCore", settings: Settings) -> list[Part]:
     return _whole(core, settings, weights, depth * given.interferometer_delay, whole)
 
 
-def of_rings(core: "OpticalCore", settings: Settings) -> list[Part]:
+def of_rings(core: OpticalCore, settings: Settings) -> list[Part]:
     given, grid = settings.optics, core.grid
     rings, sources = grid.rows * grid.columns, prod(core.sites()["source"])
     weights = [
@@ -62,7 +62,7 @@ def of_rings(core: "OpticalCore", settings: Settings) -> list[Part]:
     return _whole(core, settings, weights, 0.0, modulators=modulators, lasers=grid.block)
 
 
-def of_hologram(core: "Hologram", settings: Settings, wipe_s: float) -> list[Part]:
+def of_hologram(core: Hologram, settings: Settings, wipe_s: float) -> list[Part]:
     given, grid, tiles = settings.optics, core.grid, prod(core.grid.shape)
     watts = given.recording_power / given.wall_plug_efficiency
     page = grid.block * library.dac(settings, settings.converters.unstated_bits).energy
@@ -84,7 +84,7 @@ def of_hologram(core: "Hologram", settings: Settings, wipe_s: float) -> list[Par
 
 
 def _setting(
-    name: str, core: "OpticalCore", settings: Settings, drives: Mapping[str, int], time: float
+    name: str, core: OpticalCore, settings: Settings, drives: Mapping[str, int], time: float
 ) -> Part:
     """A DAC sets each pixel or heater, and all tiles settle at once."""
     dac = library.dac(settings, settings.converters.unstated_bits)
@@ -98,7 +98,7 @@ def _setting(
 
 
 def _whole(
-    core: "OpticalCore",
+    core: OpticalCore,
     settings: Settings,
     weights: list[Part],
     flight_s: float,

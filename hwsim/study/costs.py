@@ -1,7 +1,5 @@
 """What one inference costs on each design, and what it cost to program."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Say in words what a study found, and no more than its intervals allow."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any

@@ -58,7 +58,7 @@ def read_record(folder: Path) -> dict[str, Any]:
     with at(str(file)):
         try:
             record = json.loads(file.read_bytes())
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             record = None
         if isinstance(record, dict):
             check_version(record.get("format_version"))
@@ -99,7 +99,7 @@ class Folder:
         """A finished block. One that has been damaged since counts as not done."""
         try:
             return Scores.load(self._file(block))
-        except (OSError, EOFError, ValueError, KeyError, zipfile.BadZipFile):
+        except OSError, EOFError, ValueError, KeyError, zipfile.BadZipFile:
             return None
 
     def save(self, block: str, scores: Scores) -> None:

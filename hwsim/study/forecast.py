@@ -6,7 +6,7 @@ import tracemalloc
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from hwsim.study import blocks, evaluation, statistics
 from hwsim.study.evaluation import Trained
@@ -14,7 +14,6 @@ from hwsim.study.scores import Scores
 from hwsim.study.study import Design, Recipe, Study
 from hwsim.study.subject import at
 
-T = TypeVar("T")
 _IDLE_BYTES = 400e6  # Python, the libraries and an OpenCL runtime, which tracing does not see
 _BYTES_PER_MEASUREMENT = 30
 _REPORT_S = 3.0
@@ -60,7 +59,7 @@ def warnings(study: Study) -> Iterator[str]:
         )
 
 
-def _timed(work: Callable[[], T]) -> tuple[T, float]:
+def _timed[T](work: Callable[[], T]) -> tuple[T, float]:
     start = time.perf_counter()
     return work(), time.perf_counter() - start
 

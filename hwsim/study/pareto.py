@@ -1,7 +1,5 @@
 """Pareto fronts: the designs that no other beats on both quality and cost."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 

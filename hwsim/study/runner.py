@@ -28,7 +28,7 @@ def run(
     workers: int = 1,
     scheduler: str | None = None,
     progress: bool = True,
-) -> "Results":
+) -> Results:
     """Run a study, write its tables, plots and report, and return the tables.
 
     A run that was interrupted continues from its finished blocks. A design that fails is logged
@@ -64,7 +64,7 @@ def run(
             return _finish(study, campaign, folder, shared)
 
 
-def _finish(study: Study, campaign: Campaign, folder: Folder, shared: dict[str, str]) -> "Results":
+def _finish(study: Study, campaign: Campaign, folder: Folder, shared: dict[str, str]) -> Results:
     from hwsim.study import report, tables
     from hwsim.study.results import Results
 

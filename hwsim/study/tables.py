@@ -1,7 +1,5 @@
 """Turn scores into tables, and write them."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Iterable, Iterator

@@ -29,7 +29,7 @@ MOST_WORKERS = 256
 class Job:
     work: Callable[[], Any]
     """Runs on a worker, so it must pickle."""
-    done: Callable[[Any], "Iterable[Job] | None"]
+    done: Callable[[Any], Iterable[Job] | None]
     """Takes the result, in this process. It may return further jobs, which go first."""
     failed: Callable[[BaseException], None]
     wanted: Callable[[], bool] = lambda: True

@@ -120,7 +120,7 @@ class Substrate:
         """Each layer's counts of what has happened so far, clipped values included."""
         return {name: layer.events() for name, layer in self.layers.items()}
 
-    def cost(self, settings: Any = None, inferences: float | None = None, **keys: Any) -> "Cost":
+    def cost(self, settings: Any = None, inferences: float | None = None, **keys: Any) -> Cost:
         """The energy and latency of the work so far, and the area.
 
         `settings` and `keys` are those of a study's `[cost]` table. A `rate` needs to know how

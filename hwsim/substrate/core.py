@@ -260,13 +260,13 @@ class Core(ABC):
         names = sorted({"clipped_weights", "clipped_inputs", "clipped_outputs", *counts})
         return {name: np.array(counts.get(name, 0), ndmin=1) for name in names}
 
-    def parts(self, settings: "Settings") -> "list[Part]":
+    def parts(self, settings: Settings) -> list[Part]:
         """What the array is built of, and what each of its `events` costs there."""
         from hwsim.cost import Unpriced
 
         raise Unpriced(f"cost: {type(self).__name__} does not say what parts it is built of")
 
-    def bill(self, settings: "Settings") -> "Bill":
+    def bill(self, settings: Settings) -> Bill:
         """What each part has cost so far."""
         from hwsim.cost import price
 

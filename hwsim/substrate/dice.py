@@ -28,7 +28,7 @@ class Keys:
         twins = None if self._twin is None else [self._twin] * len(self.chips)
         return np.array(twins or self.chips, np.uint64)
 
-    def named(self, name: str) -> "Keys":
+    def named(self, name: str) -> Keys:
         """The keys of another array on the same chips."""
         return Keys(self.seed, self.chips, name, self.engine, self._twin)
 
@@ -74,7 +74,7 @@ class Dice:
         epoch = np.array(age_s, np.float32, ndmin=1).view(np.uint32) ^ mixed
         return self._draw(self.keys.engine.normal, effect, epoch)
 
-    def made(self) -> "Dice":
+    def made(self) -> Dice:
         """Dice for what is fixed at manufacture, which no write changes."""
         return Dice(self.keys, self.shape, 0, self.prefix)
 

@@ -1,7 +1,5 @@
 """The causes of error that a design has, and the same design without some of them."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple

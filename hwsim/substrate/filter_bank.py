@@ -44,7 +44,7 @@ class FilterBank(Layer):
         x, axes = self._signal(signal)
         return self._filtered(self.core.forward(x, None, self.delays), activation, axes)
 
-    def stream(self, activation: str | Curve | None = None) -> "FilterStream":
+    def stream(self, activation: str | Curve | None = None) -> FilterStream:
         """A function that filters one signal block by block, and keeps the history between them."""
         return FilterStream(self, activation)
 

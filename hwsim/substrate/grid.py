@@ -19,16 +19,16 @@ class Grid:
     width: int
 
     @classmethod
-    def of(cls, rows: int, columns: int, tile: tuple[int, int] | None) -> "Grid":
+    def of(cls, rows: int, columns: int, tile: tuple[int, int] | None) -> Grid:
         block, width = tile or (rows, columns)
         return cls(rows, columns, min(block, rows), min(width, columns))
 
-    def facing(self, transposed: bool) -> "Grid":
+    def facing(self, transposed: bool) -> Grid:
         """The grid as a read in this direction sees it: its rows are the driven lines."""
         return self._transposed if transposed else self
 
     @cached_property
-    def _transposed(self) -> "Grid":
+    def _transposed(self) -> Grid:
         return Grid(self.columns, self.rows, self.width, self.block)
 
     @property

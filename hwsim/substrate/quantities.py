@@ -45,7 +45,7 @@ def _parse(text: str, unit: str) -> float:
     try:
         given = _registry().Quantity(float(match[1]), re.sub("^/", "1/", match[2]))
         return float(given.m_as(unit))
-    except (PintError, ValueError, OverflowError):
+    except PintError, ValueError, OverflowError:
         raise InputError(f"wrong unit in {text!r}: expected one that converts to {unit}") from None
 
 

@@ -29,7 +29,7 @@ class Ranges:
     """(C, PERCENTILES): the sample's |x @ W| over the stand-ins'."""
 
     @classmethod
-    def measure(cls, rows: Floats, weights: Floats, bias: Floats | None = None) -> "Ranges":
+    def measure(cls, rows: Floats, weights: Floats, bias: Floats | None = None) -> Ranges:
         """The ranges of `rows`, (C, m, n), through `weights`, (C, n, outputs), and `bias`."""
         rows = np.asarray(rows, np.float64)
         outputs = rows @ weights if bias is None else rows @ weights + bias[:, None]
@@ -37,7 +37,7 @@ class Ranges:
         square = np.einsum("cmn,cmn->cn", rows, rows) / rows.shape[1]
         return cls(rows, np.abs(rows).mean(axis=1), square, peak)
 
-    def anonymous(self, weights: Floats) -> "Ranges":
+    def anonymous(self, weights: Floats) -> Ranges:
         """The same ranges without the sample's rows, for a fitted network to keep."""
         if self.magnitudes is not None:
             return self
@@ -66,7 +66,7 @@ class Ranges:
         """(C,): what turns this percentile of |rows @ W| into that of the real sample."""
         return np.ones(1) if self.stretches is None else _look_up(self.stretches, percentile)
 
-    def scaled(self, factors: Floats) -> "Ranges":
+    def scaled(self, factors: Floats) -> Ranges:
         """The ranges after each input is multiplied by one of `factors`, (C, 1, n), all ≤ 1."""
         return replace(
             self,
@@ -75,17 +75,17 @@ class Ranges:
             mean_square=self.mean_square * factors[:, 0] ** 2,
         )
 
-    def tabulated(self) -> "Ranges":
+    def tabulated(self) -> Ranges:
         """The same ranges, with input sizes that no longer depend on `rows`."""
         return self if self.magnitudes is not None else replace(self, magnitudes=_table(self.rows))
 
-    def widened(self, factors: Floats | float) -> "Ranges":
+    def widened(self, factors: Floats | float) -> Ranges:
         """The ranges of outputs that are larger by a factor, or by one for each chip."""
         stretches = np.ones((1, len(PERCENTILES))) if self.stretches is None else self.stretches
         wider = stretches * np.reshape(factors, (-1, 1))
         return replace(self, stretches=wider, output_peak=self.output_peak * factors)
 
-    def with_constant(self, constant: Floats) -> "Ranges":
+    def with_constant(self, constant: Floats) -> Ranges:
         """The ranges after one more input, which is always `constant`, (C, 1), is added."""
         rows = appended(self.rows, constant[:, None])
         magnitude = appended(self.mean_magnitude, constant)

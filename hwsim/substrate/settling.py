@@ -30,7 +30,7 @@ def settle(
     levels: tuple[float, float] = (-1.0, 1.0),
     clamped: Bools | None = None,
 ) -> Settled:
-    """Sweep the units that are not `clamped`, in orders drawn from `seed`, until nothing changes."""
+    """Sweep the units that are not `clamped`, in orders drawn from `seed`, until none changes."""
     orders = np.random.default_rng(seed)
     free = np.arange(state.shape[2]) if clamped is None else np.flatnonzero(~clamped)
     active = np.ones(state.shape[:2], bool)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 
@@ -118,7 +117,7 @@ class Rectifier(Threshold):
         return (u > 0).astype(y.dtype)
 
 
-Curve: TypeAlias = Callable[[Floats], Floats]
+type Curve = Callable[[Floats], Floats]
 
 THRESHOLDS: dict[str, Threshold] = {
     "linear": Linear(),

@@ -95,7 +95,7 @@ class Wrapper(Core):
         events = self.inner.events()
         return events | {name: events.get(name, 0) + n for name, n in self.counts.items()}
 
-    def added_parts(self, settings: "Settings") -> "list[Part]":
+    def added_parts(self, settings: Settings) -> list[Part]:
         """Circuits of its own, such as voters, with prices for the events that it counts."""
         return []
 
@@ -103,10 +103,10 @@ class Wrapper(Core):
         """Further arrays, such as copies or spares, that are read at the same time as `inner`."""
         return []
 
-    def parts(self, settings: "Settings") -> "list[Part]":
+    def parts(self, settings: Settings) -> list[Part]:
         return self.inner.parts(settings) + self.added_parts(settings)
 
-    def bill(self, settings: "Settings") -> "Bill":
+    def bill(self, settings: Settings) -> Bill:
         from hwsim.cost.parts import abreast, price
 
         # What is counted on the wrapper, such as comparisons, may be done by the parts inside.

@@ -104,7 +104,7 @@ class Measured(Cell):
         order = np.argsort(data.pool_targets)
         return like(np.interp(target, data.pool_targets[order], np.sqrt(squares[order])), target)
 
-    def plot(self, path: str | PathLike[str] | None = None) -> "Figure":
+    def plot(self, path: str | PathLike[str] | None = None) -> Figure:
         """Draw the model over the data, and save it if a `path` is given."""
         from hwsim.analog.plots import model_over_data
 

@@ -20,7 +20,7 @@ _LONG_RUN = 48  # vectors; with fewer, a group of two registers is too often hal
 
 
 class CPU(Family):
-    def __init__(self, runtime: "Runtime") -> None:
+    def __init__(self, runtime: Runtime) -> None:
         super().__init__(runtime)
         self._tickets = runtime.upload(np.zeros(2, np.uint32), writable=True)
 

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,8 +15,8 @@ from hwsim.engines.opencl.plan import Call, Plan
 if TYPE_CHECKING:
     from hwsim.engines.opencl.runtime import Runtime
 
-Variant: TypeAlias = tuple[int, ...]
-DType: TypeAlias = np.dtype[Any]
+type Variant = tuple[int, ...]
+type DType = np.dtype[Any]
 
 SMALL = 128 * 128
 """The most weights in a small matrix, which stays in the nearest cache."""
@@ -25,7 +25,7 @@ SMALL = 128 * 128
 class Family(ABC):
     """Enqueues kernels. Their arguments are buffers, and the caller holds the runtime's lock."""
 
-    def __init__(self, runtime: "Runtime") -> None:
+    def __init__(self, runtime: Runtime) -> None:
         self.runtime = runtime
 
     @abstractmethod

@@ -28,11 +28,11 @@ class Launch:
     def __init__(
         self,
         runtime: Runtime,
-        mac: "Mac",
+        mac: Mac,
         output: Word,
         weights: Matrix,
         x: Floats,
-        scaling: "Scaling",
+        scaling: Scaling,
         delays: int,
         most: int | None,
     ) -> None:

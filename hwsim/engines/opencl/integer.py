@@ -23,7 +23,7 @@ class Layout:
     def __init__(
         self,
         runtime: Runtime,
-        mac: "Mac",
+        mac: Mac,
         most: int | None,
         columns: int,
         instants: int,
@@ -148,7 +148,7 @@ class Layout:
 
 def accumulate(
     runtime: Runtime,
-    mac: "Mac",
+    mac: Mac,
     weights: Matrix,
     x: Ints,
     start: Ints | None,
@@ -210,7 +210,7 @@ def _pairs(weights: Ints, inputs: int) -> Ints:
     return halves.reshape(chips, -1, 2, columns).swapaxes(2, 3).copy().view(np.int32)[..., 0]
 
 
-def _kind(mac: "Mac") -> tuple[str, bool]:
+def _kind(mac: Mac) -> tuple[str, bool]:
     """`CASTS` and `BY_SIGN` for the quickest build of the kernel that has these casts."""
     first, drop = mac.product or mac.accumulator, mac.product_drop if mac.product else mac.drop
     by_sign = drop > 0 and first.rounding > Rounding.AP_RND_MIN_INF
@@ -223,7 +223,7 @@ def _kind(mac: "Mac") -> tuple[str, bool]:
     return "ANY_MODE", True
 
 
-def _casts(mac: "Mac") -> tuple[int, ...]:
+def _casts(mac: Mac) -> tuple[int, ...]:
     product = (0,) * 10 if mac.product is None else _cast(mac.product, mac.product_drop)
     return *product, *_cast(mac.accumulator, mac.drop), 0 if mac.separable else mac.drop
 

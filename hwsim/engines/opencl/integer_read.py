@@ -27,11 +27,11 @@ class Launch:
     def __init__(
         self,
         runtime: Runtime,
-        mac: "Mac",
+        mac: Mac,
         output: Word,
         weights: Matrix,
         x: Floats,
-        scaling: "Scaling",
+        scaling: Scaling,
         delays: int,
         most: int | None,
     ) -> None:
@@ -103,7 +103,7 @@ def fusable(layout: Layout, output: Word, most: int | None) -> bool:
     )
 
 
-def settings_of(scaling: "Scaling", columns: int) -> Floats:
+def settings_of(scaling: Scaling, columns: int) -> Floats:
     """For each chip: its input gain, output gain and output step, and a bias that is added last."""
     factors = scaling.input_gain, scaling.output_gain, scaling.output_step, scaling.bias
     chips = max(len(factor) if isinstance(factor, np.ndarray) else 1 for factor in factors)

@@ -25,9 +25,9 @@ from hwsim.engines.opencl.gpu import GPU
 from hwsim.engines.opencl.staging import Dock
 from hwsim.errors import InputError
 
-FAMILIES: dict[str, Callable[["Runtime"], Family]] = {"cpu": CPU, "gpu": GPU, "fpga": FPGA}
+FAMILIES: dict[str, Callable[[Runtime], Family]] = {"cpu": CPU, "gpu": GPU, "fpga": FPGA}
 
-_PROFILES: ContextVar[tuple[list["Launch"], ...]] = ContextVar("profiles", default=())
+_PROFILES: ContextVar[tuple[list[Launch], ...]] = ContextVar("profiles", default=())
 
 
 class Out(NamedTuple):

@@ -45,7 +45,7 @@ class DeviceSignal(NDArrayOperatorsMixin):
         self.dtype, self.size, self.itemsize = array.dtype, array.size, array.dtype.itemsize
         self.buffer, self.start = array.base_data, array.offset // self.itemsize
 
-    def new(self, shape: tuple[int, ...], dtype: Any) -> "DeviceSignal":
+    def new(self, shape: tuple[int, ...], dtype: Any) -> DeviceSignal:
         """An empty signal on the same queue, and from the same allocator."""
         self.runtime.require(prod(shape) * np.dtype(dtype).itemsize)
         array = cl_array.empty(self.runtime.queue, shape, dtype, allocator=self.array.allocator)

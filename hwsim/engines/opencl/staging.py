@@ -22,7 +22,7 @@ LEAST_SHARE = 1 << 20  # bytes that are worth a thread
 class Dock:
     """A buffer on the device, and as much pinned memory."""
 
-    def __init__(self, runtime: "Runtime") -> None:
+    def __init__(self, runtime: Runtime) -> None:
         self.runtime = runtime
         self.buffer: Any = None
         self._pinned: NDArray[np.uint8] = np.empty(0, np.uint8)

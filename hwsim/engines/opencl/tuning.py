@@ -62,7 +62,7 @@ def _trials(runtime: Runtime, work: str, rounds: int) -> Iterator[Trial]:
             for values, right in zip(found, wanted, strict=True):
                 agree(values[:, : right.shape[1]], right, 1e-5, "against NumPy")
             first = first or found
-            if not all(map(np.array_equal, found, first)):
+            if not all(map(np.array_equal, found, first, strict=True)):
                 raise Mismatch("its bits differ from the default's")
         except (Mismatch, programs.BuildError, cl.Error) as error:
             yield Trial(work, variant, np.inf, str(error))

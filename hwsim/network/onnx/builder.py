@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from math import prod
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -33,7 +33,7 @@ class Signal:
         return len(self.shape)
 
 
-Operand: TypeAlias = Any
+type Operand = Any
 """A `Signal`, a constant array, or `None` for an optional input that is left out."""
 
 

@@ -132,7 +132,9 @@ class _Reader:
         if given is None and min(stated, default=0) <= 0:
             raise InputError(f"its samples have the shape {shown}: give `input_shape`")
         shape = tuple(given or stated)
-        if stated and not (len(shape) == len(stated) and all(map(_fits, stated, shape))):
+        if stated and not (
+            len(shape) == len(stated) and all(map(_fits, stated, shape, strict=True))
+        ):
             raise InputError(f"input_shape is {shape}, but its samples have the shape {shown}")
         check_size(prod(shape))
         return batch if batch > 0 else _ANY_BATCH, shape

@@ -25,7 +25,7 @@ def run(
     scheduler: str | None = None,
     progress: bool = True,
     designs: str | Sequence[str] = (),
-) -> "BudgetResults":
+) -> BudgetResults:
     """Find what each effect and each layer costs each design, and write a table and a report.
 
     `designs` names some designs, or whole `[hardware.NAME]` tables; by default, all. The other

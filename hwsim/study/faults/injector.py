@@ -33,7 +33,7 @@ class Outcomes(NamedTuple):
     """The metric."""
 
     @classmethod
-    def join(cls, parts: list["Outcomes"]) -> "Outcomes":
+    def join(cls, parts: list[Outcomes]) -> Outcomes:
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
 

@@ -23,7 +23,7 @@ class Plan:
     singles: list[Pair]
 
     @classmethod
-    def of(cls, study: Study) -> "Plan":
+    def of(cls, study: Study) -> Plan:
         keys = study.keys.faults or Campaigns()
         with at(f"{study.source}: faults"):
             swept, singles = (_pairs(study, keys, key) for key in ("sweep", "inject"))

@@ -44,7 +44,7 @@ class Restart:
     @classmethod
     def of(
         cls, network: Any, trained: Any, measure: Callable[[Any], Floats], array: str, sites: Sites
-    ) -> "Restart | None":
+    ) -> Restart | None:
         nodes = {node.name: node for node in getattr(getattr(network, "graph_", 0), "nodes", ())}
         if not (hasattr(network, "choices") and isinstance(nodes.get(array), Dense)):
             return None

@@ -32,7 +32,7 @@ def run(
     workers: int = 1,
     scheduler: str | None = None,
     progress: bool = True,
-) -> "FaultResults":
+) -> FaultResults:
     """Run the campaigns of a study's `[faults]`, write their tables and report, and return them.
 
     The arguments are those of `hwsim.run`, and an interrupted run continues in the same way.

@@ -48,7 +48,7 @@ class Bench:
     engine: str
 
     @classmethod
-    def of(cls, plan: Plan, engine: str) -> "Bench":
+    def of(cls, plan: Plan, engine: str) -> Bench:
         return cls(replace(plan.study, designs=(), resolved={}), plan.keys, engine)
 
     def injector(self, design: Design, trained: Trained | None) -> Injector:
@@ -169,5 +169,5 @@ def _load(file: Path) -> Outcomes | None:
     try:
         with file.open("rb") as opened, np.load(opened, allow_pickle=False) as arrays:
             return Outcomes(*(arrays[name] for name in Outcomes._fields))
-    except (OSError, EOFError, ValueError, KeyError, zipfile.BadZipFile):
+    except OSError, EOFError, ValueError, KeyError, zipfile.BadZipFile:
         return None

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,13 +16,12 @@ from hwsim.study.report.plots import Plot
 from hwsim.study.results import Results
 from hwsim.study.study import Design
 
-T = TypeVar("T")
 MOST_LINES = len(plots.COLOURS)
 _COLUMNS = ["mean", "mean_low", "mean_high", "chips_low", "chips_high", "float", "extrapolated"]
 _BARS = "Thick bars are the 95% interval from the chips alone; thin ones add the test set."
 
 
-def some(items: Sequence[T], most: int) -> list[T]:
+def some[T](items: Sequence[T], most: int) -> list[T]:
     """At most so many, spread evenly from the first to the last."""
     return [
         items[i] for i in np.linspace(0, len(items) - 1, min(most, len(items))).round().astype(int)

@@ -1,7 +1,5 @@
 """Say what a search found, why the other designs lost, and what is not known."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 

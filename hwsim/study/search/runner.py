@@ -30,7 +30,7 @@ def run(
     workers: int = 1,
     scheduler: str | None = None,
     progress: bool = True,
-) -> "SearchResults":
+) -> SearchResults:
     """Find the cheapest of a study's designs that meets its target, and write tables and a report.
 
     The arguments are those of `hwsim.run`, and an interrupted search continues in the same way.
@@ -68,7 +68,7 @@ def _check_target(study: Study) -> None:
         )
 
 
-def _search(lab: Lab, division: Division, keys: Search) -> "SearchResults":
+def _search(lab: Lab, division: Division, keys: Search) -> SearchResults:
     import pandas as pd
 
     from hwsim.study.budget import switching
@@ -106,7 +106,7 @@ def _search(lab: Lab, division: Division, keys: Search) -> "SearchResults":
     return SearchResults(study, walk, division.source, *found, lab.folder.path)
 
 
-def _confirm(lab: Lab, division: Division, design: Design, lot: int) -> "Confirmation":
+def _confirm(lab: Lab, division: Division, design: Design, lot: int) -> Confirmation:
     """Each confirmation has a lot of chips that nothing else has seen."""
     from hwsim.study.search.results import Confirmation
 

@@ -1,11 +1,9 @@
 """The faults of one array on every chip, as masks for its back end."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from math import prod
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -19,7 +17,6 @@ from hwsim.substrate.faults.table import rival_of
 if TYPE_CHECKING:
     from hwsim.substrate.kind import Hardware
 
-T = TypeVar("T")
 Shape = tuple[int, ...]
 _EVERY = slice(None)
 
@@ -208,7 +205,7 @@ class Defects:
             bits = fault.positions(name, shape[-1], self._design.mantissa_bits(site))
         return Placing(name, fault, site, shape, self._keys, bits, self.faults.get(rival_of(name)))
 
-    def _kept(self, key: Any, make: Callable[[], T], changes: bool = False) -> T:
+    def _kept[T](self, key: Any, make: Callable[[], T], changes: bool = False) -> T:
         version = self.moment.version if changes else 0
         if key not in self._known or self._known[key][0] != version:
             self._known[key] = version, make()

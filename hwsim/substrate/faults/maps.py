@@ -40,7 +40,7 @@ def axes_of(site: str, count: int) -> tuple[str, ...]:
     return ("copy", *own)[-count:]
 
 
-def read_map(file: str) -> "DefectMap":
+def read_map(file: str) -> DefectMap:
     """The map in a file, which is read again only when it has changed."""
     from hwsim.data.tables import existing
 
@@ -50,7 +50,7 @@ def read_map(file: str) -> "DefectMap":
 
 
 @lru_cache(maxsize=8)
-def _read(path: Path, changed_ns: int, size: int) -> "DefectMap":
+def _read(path: Path, changed_ns: int, size: int) -> DefectMap:
     return DefectMap(path)
 
 

@@ -139,7 +139,7 @@ class Fault(Description):
         """Whether it can strike anything in this array."""
         return bool(self.rate or self.count or self.file) and self.covers(array)
 
-    def share_by(self, age_s: float, rival: "Fault | None" = None) -> float:
+    def share_by(self, age_s: float, rival: Fault | None = None) -> float:
         """The share of sites that a `rate` has struck at this age, or in one read. NaN for wear.
 
         `rival` sticks the same sites the other way.
@@ -150,7 +150,7 @@ class Fault(Description):
             return math.nan
         return float(self.arrived(age_s / self.by_age, rival))
 
-    def arrived(self, exposure: Any, rival: "Fault | None") -> Any:
+    def arrived(self, exposure: Any, rival: Fault | None) -> Any:
         """The share that has failed, where `rate` is reached at an `exposure` of 1."""
         assert self.rate is not None
         share = failed_by(self.rate, exposure, self.weibull or 1.0)

@@ -1,7 +1,5 @@
 """Make a core with its faults. Those that no back end can apply alone wrap it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 

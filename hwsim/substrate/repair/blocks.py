@@ -29,7 +29,7 @@ class Lines:
     """For each line of weights, its physical line in this array."""
 
     @classmethod
-    def of(cls, placed: Ints, first: int, count: int) -> "Lines":
+    def of(cls, placed: Ints, first: int, count: int) -> Lines:
         """The physical lines from `first` on, given where every line of weights was `placed`."""
         home = np.where((first <= placed) & (placed < first + count), placed - first, -1)
         if home.shape[1] == count and (home == np.arange(count)).all():

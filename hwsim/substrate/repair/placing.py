@@ -39,7 +39,7 @@ def place(
             rows = _assign(needs, harms[:, :, columns], repair.permute in ("rows", "both"))
         if repair.moves_columns:
             columns = _assign(needs.mT, harms[:, rows].mT, repair.permute in ("columns", "both"))
-        if all(map(np.array_equal, before, (rows, columns))):
+        if all(map(np.array_equal, before, (rows, columns), strict=True)):
             break
     return Placing(rows, columns)
 

@@ -1,7 +1,5 @@
 """Weight memory behind an error-correcting code. The further bits have faults like the rest."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any

@@ -2,7 +2,6 @@
 
 import numpy as np
 import onnx
-import onnxruntime
 import pytest
 from onnx import TensorProto, numpy_helper
 
@@ -10,6 +9,7 @@ import hwsim
 from hwsim.network.layers import Layer
 from hwsim.network.onnx.reader import OPERATORS
 
+onnxruntime = pytest.importorskip("onnxruntime")
 rng = np.random.default_rng(0)
 
 
