@@ -102,3 +102,9 @@ def test_a_fixed_point_vector_that_is_not_finite_spoils_no_other(design, opencl)
     y = array.forward(to_device(devices.choose().queue, x)).get()
     assert np.isnan(y[1::2]).all()
     np.testing.assert_array_equal(y[::2], array.forward(x[::2]))
+
+
+def test_a_bias_too_wide_for_the_kernels_goes_to_numpy(opencl):
+    design = hwsim.hardware(**FORMATS, accumulator="ap_fixed<90,10>", bias="ap_fixed<8,2>")
+    array = design.build(None, 0, opencl, ":gpu").array([[0.5]], bias=[1.0])
+    assert array.forward([[1.0]]).tolist() == [[1.5]]

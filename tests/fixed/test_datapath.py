@@ -205,6 +205,8 @@ def test_the_sites_have_the_widths_of_their_words():
 @pytest.mark.parametrize("device", ["cpu", "narrow cpu", "scalar"])
 def test_large_reads_agree_however_they_are_cut_into_jobs(opencl, monkeypatch, design, device):
     runtime = Engine(opencl).runtime(True)
+    if device == "narrow cpu" and not runtime.cpu:
+        pytest.skip("only the CPU kernels have vectors")
     if device != "cpu":  # stands in for AVX2, and for a device with neither vectors nor float64
         monkeypatch.setattr(runtime, "vector_width", 8 if device == "narrow cpu" else 1)
         monkeypatch.setattr(runtime, "fp64", runtime.fp64 and device == "narrow cpu")

@@ -40,8 +40,9 @@ class Launch:
         _, self._rows, self._columns = weights.shape
         self._layout = layout = Layout(runtime, mac, most, self._columns, 0)
         settings, start = settings_of(scaling, self._columns), scaling.start
-        start = layout.start(start, self._columns)
-        self._chips = max(len(x), weights.shape[0], len(start), len(settings))
+        self._chips = max(
+            len(x), weights.shape[0], 1 if start is None else len(start), len(settings)
+        )
         self._by_vector = scaling.input_gain is None
         # The kernels count one chip's values in 32 bits.
         values = (x.shape[1] + delays + layout.rows) * max(self._rows, self._columns)
@@ -53,6 +54,7 @@ class Launch:
         )
         if not self.possible:
             return
+        start = layout.start(start, self._columns)
         self._own_gains = np.size(scaling.input_gain) > 1
         self._weights, self._start_step = layout.weights(weights), per_chip(start)
         self._tables = runtime.upload(settings), runtime.upload(start)
