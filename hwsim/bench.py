@@ -92,7 +92,7 @@ def jobs(
     for name, preset, keys, shapes in products:
         for shape in shapes[: 1 if quick else None]:
             yield _product(name, chips(shape[0], *preset, **keys), *shape)
-    lines = [(1_000_000, taps) for taps in (64, 3, 16, 256, 600, 1024, 4096)]
+    lines = [(1_000_000, taps) for taps in (64, 3, 16, 256, 384, 1024, 4096)]
     for samples, taps in lines[:1] if quick else [*lines, (777_777, 61), (4_000_000, 72)]:
         yield _filter(chips(1, "float32"), samples, taps)
 

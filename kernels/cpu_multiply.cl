@@ -47,9 +47,14 @@ INLINE void register_tile(const Plan *p, global const real *weights, int rows, b
     if (!empty) {
         EACH_SUM sums[g][j] = out[g * slots + j];
     }
-#pragma unroll 1
-    for (int r = 0; r < rows; r++, drive++, weights += row_step) {
-        EACH_SUM sums[g][j] = madd(drive[g * slots], weights[j * column_step], sums[g][j]);
+    // One step is always 1. Knowing which, the compiler has far fewer pointers to move on.
+#define EACH_ROW(down, across)                            \
+    _Pragma("unroll 1") for (size_t r = 0; r < rows; r++) \
+        EACH_SUM sums[g][j] = madd(drive[g * slots + r], weights[r * down + j * across], sums[g][j])
+    if (column_step == 1) {
+        EACH_ROW(row_step, 1);
+    } else {
+        EACH_ROW(1, column_step);
     }
     EACH_SUM out[g * slots + j] = sums[g][j];
 }

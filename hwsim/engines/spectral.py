@@ -5,7 +5,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from hwsim.arrays import Floats
 
-LEAST_DELAYS = 640
+LEAST_DELAYS = 400
 """Shorter filters are summed term by term, where an error is relative to each sum's own terms."""
 
 _CHUNK = 1 << 18  # values at a time, which keeps the spectra in cache
