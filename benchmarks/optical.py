@@ -22,7 +22,7 @@ rng = np.random.default_rng(0)
 def decomposition() -> None:
     from interferometer import square_decomposition, triangle_decomposition
 
-    for n in (16, 63, 64):
+    for n in (63, 64, 96):
         unitary = unitary_group.rvs(n, random_state=n)
         for pattern, peer in (("clements", square_decomposition), ("reck", triangle_decomposition)):
             ours = partial(decompose, unitary, pattern)

@@ -17,7 +17,7 @@ CLOCK = time.process_time if "--cpu-time" in sys.argv else time.perf_counter
 RUN_S = 0.02
 
 
-def best(*calls, seconds=0.06, turns=7):
+def best(*calls, seconds=0.06, turns=5):
     """The least seconds of each call, once warm. They take turns, so a busy spell slows all.
 
     Short calls are averaged over a run, since some pay now and then for those that follow.
