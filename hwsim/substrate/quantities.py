@@ -16,6 +16,7 @@ _QUANTITY = re.compile(
     rf"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*(/?\s*{_UNIT}(?:(?:\s*[*/]\s*|\s+){_UNIT})*)?\s*"
 )
 _LONGEST = 64
+_USUAL = {"s": "ms, min, hour, day, month or year", "S": "nS, uS or mS"}
 
 
 def quantity(value: object, unit: str) -> float:
@@ -46,7 +47,10 @@ def _parse(text: str, unit: str) -> float:
         given = _registry().Quantity(float(match[1]), re.sub("^/", "1/", match[2]))
         return float(given.m_as(unit))
     except PintError, ValueError, OverflowError:
-        raise InputError(f"wrong unit in {text!r}: expected one that converts to {unit}") from None
+        usual = f", such as {_USUAL[unit]}" if unit in _USUAL else ""
+        raise InputError(
+            f"wrong unit in {text!r}: expected one that converts to {unit}{usual}"
+        ) from None
 
 
 @cache

@@ -79,9 +79,9 @@ def test_sliced_weights_and_inputs_give_the_product_of_their_codes(keys, slices,
 
 
 def test_slices_hold_the_digits_of_the_code():
-    keys = {"cell": {"g_max": 3.0}, "weight_slicing": {"slices": 3, "bits": 2}}
+    keys = {"cell": {"g_max": 0.3}, "weight_slicing": {"slices": 3, "bits": 2}}
     array = hwsim.hardware(kind="analog", **keys).build().array([[-0b10_01_11]], bound=63)
-    assert_allclose(array.core.conductances().ravel(), [0, 2, 0, 1, 0, 3])
+    assert_allclose(array.core.conductances().ravel(), [0, 0.2, 0, 0.1, 0, 0.3])
 
 
 @pytest.mark.parametrize(

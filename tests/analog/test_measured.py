@@ -165,3 +165,12 @@ def test_the_plot_shows_the_models_band_over_the_data(design, tmp_path):
     band = figure.axes[0].collections[-1].get_paths()[0].vertices
     assert_allclose(np.unique(band[band[:, 0] == 100, 1]), [7, 8.5], atol=1e-3)
     assert "extrapolated" in (tmp_path / "cell.svg").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("units", [("S", "uS"), ("uS", "S"), ("uS", "nS"), ("S", "S")])
+def test_a_heading_with_the_wrong_unit_is_refused(tmp_path, units):
+    rows = [f"{g},1,{g + k / 10}" for g in (1, 20) for k in range(4)]
+    file = tmp_path / "cells.csv"
+    file.write_text("\n".join(["target ({}),time (s),conductance ({})".format(*units), *rows]))
+    with pytest.raises(hwsim.InputError, match=r"cells\.csv: .*Check the units"):
+        hwsim.hardware(kind="analog", cell={"model": "measured", "file": file})

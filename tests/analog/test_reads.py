@@ -175,7 +175,7 @@ def test_each_line_of_each_tile_has_its_own_amplifier():
 def test_stuck_cells_strike_devices_at_their_rates_and_survive_writes():
     def cells(low):
         faults = {"stuck_low": low, "stuck_high": 0.05}
-        array = build(4, cell={"g_min": 1.0, "g_max": 3.0}, mapping="offset", faults=faults)
+        array = build(4, cell={"g_min": 0.25, "g_max": 0.75}, mapping="offset", faults=faults)
         array = array.array(np.zeros((50, 50)), bound=1)
         array.update(np.ones(50), np.ones(50), 0.25)
         return array.read()

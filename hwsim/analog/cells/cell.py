@@ -5,7 +5,7 @@ from math import inf
 from typing import Annotated, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from hwsim.analog.selection import Selection
 from hwsim.arrays import Bools, Floats
@@ -15,7 +15,18 @@ from hwsim.substrate.effects import Effect
 from hwsim.substrate.quantities import Number, Siemens, Whole, in_units
 
 Spread = Annotated[Number, Field(ge=0)]
-Highest = Annotated[Siemens, Field(gt=0)]
+
+
+def _of_one_cell(conductance: float) -> float:
+    if conductance > 1:
+        raise InputError(
+            f"no cell conducts {conductance:g} S. A bare number is in siemens, so give its unit, "
+            f'as "{conductance:g} uS"'
+        )
+    return conductance
+
+
+Highest = Annotated[Siemens, Field(gt=0), AfterValidator(_of_one_cell)]
 Lowest = Annotated[Siemens, Field(ge=0)]
 Kelvin = Annotated[float, in_units("K"), Field(ge=1, le=1000)]
 

@@ -18,6 +18,7 @@ UNITS = {"target": "S", "time": "s", "conductance": "S"}
 MOST_AGES = 64
 """With more distinct times than this, trajectories are interpolated to this many."""
 MOST_VALUES = 50_000_000
+_MOST_APART = 100
 LEAST_POOL = 16
 """Where every device has a target of its own, this many neighbours are pooled."""
 
@@ -75,6 +76,7 @@ def _load(path: Path, *_version: int) -> Measurements:
     for name in ("die", "device", "read"):
         rows[name] = pd.factorize(table.text(name), sort=True)[0] if name in table else 0
     _refuse_repeats(table, rows)
+    _check_scales(path, rows.target.max(), rows.conductance.max())
     where = ["die", "target", "device", "time"]
     if "device" not in table:
         # Nothing says which reading is which device's, so each device keeps its rank.
@@ -123,6 +125,15 @@ def _in_si(table: Table, heading: str) -> Floats:
     if name != "conductance" and (values < 0).any():
         raise table.error(int(np.argmax(values < 0)), heading, "it cannot be negative")
     return values
+
+
+def _check_scales(path: Path, target: float, reading: float) -> None:
+    """Refuse columns whose highest values show that a heading has the wrong unit."""
+    if not (0 < target <= 1 and target / _MOST_APART < reading < target * _MOST_APART):
+        raise InputError(
+            f"{path}: the highest target is {target:g} S, and the highest conductance "
+            f"{reading:g} S. Check the units in the headings."
+        )
 
 
 def _refuse_repeats(table: Table, rows: pd.DataFrame) -> None:
