@@ -1,6 +1,7 @@
 """The error that bad input raises."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -14,3 +15,12 @@ def unknown(what: str, name: object, choices: Iterable[str]) -> InputError:
     nearest = get_close_matches(str(name).lower(), known, n=1)
     hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
     return InputError(f"unknown {what} {name!r}.{hint} Known: {', '.join(known) or 'none'}.")
+
+
+@contextmanager
+def at(place: str) -> Iterator[None]:
+    """Puts `place`, a file or a key, before the message of an `InputError`."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None

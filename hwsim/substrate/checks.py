@@ -9,6 +9,15 @@ import numpy as np
 from hwsim.arrays import Bools, Floats
 from hwsim.errors import InputError
 
+MOST_WEIGHTS = 1 << 28
+"""In one array, and in one network. It also bounds what training may hold at a time."""
+
+
+def size(keys: str, count: int, what: str = "weights") -> None:
+    """Refuse `keys` that ask for more than memory can be expected to hold."""
+    if count > MOST_WEIGHTS:
+        raise InputError(f"{keys}: {count:,} {what} are more than the limit of {MOST_WEIGHTS:,}")
+
 
 def numbers(values: Any, what: str) -> Floats:
     """`values` as a finite float32 or float64 array. It may be the caller's own."""

@@ -1,5 +1,6 @@
 """A population of chips, with its clock and its arrays."""
 
+from math import prod
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from hwsim.substrate import checks
 from hwsim.substrate.array import Array
 from hwsim.substrate.core import Clock, Core, Slot
 from hwsim.substrate.dice import Keys
-from hwsim.substrate.faults import Defects
+from hwsim.substrate.faults import Defects, layer_of
 from hwsim.substrate.filter_bank import FilterBank, stack_taps
 from hwsim.substrate.kind import Hardware
 from hwsim.substrate.layer import Layer
@@ -53,6 +54,7 @@ class Substrate:
         self.engine = Engine(engine, device)
         self.clock = Clock()
         self.layers: dict[str, Layer] = {}
+        self._unmatched = set(hardware.named_layers())
 
     @property
     def age_s(self) -> float:
@@ -91,8 +93,9 @@ class Substrate:
             Picks the array's settings in `layers`, and keys its random draws. By default it is
             `array0`, `array1` and so on.
         """
+        checks.size("weights", prod(getattr(weights, "shape", ())[-2:]))
         values = checks.per_chip(weights, "weights", ("inputs", "outputs"), len(self.chips))
-        array = Array(self._core(values, bound, bias, mask, name), self.population)
+        array = Array(self._core(values, bound, bias, mask, name), self.population, self._unmatched)
         self.layers[array.name] = array
         return array
 
@@ -109,10 +112,13 @@ class Substrate:
         `taps` is (delays, inputs, outputs), with or without a chip axis before it, or (delays,)
         for one filter. `mask` has the shape of one chip's taps. The rest is as in `array`.
         """
+        checks.size("taps", prod(getattr(taps, "shape", ())[-3:]))
         stacked, delays = stack_taps(taps, len(self.chips))
         if mask is not None:
             mask = checks.flags(mask, "mask", np.shape(taps)[-3:]).reshape(stacked.shape[1:])
-        bank = FilterBank(self._core(stacked, bound, bias, mask, name, delays), self.population)
+        bank = FilterBank(
+            self._core(stacked, bound, bias, mask, name, delays), self.population, self._unmatched
+        )
         self.layers[bank.name] = bank
         return bank
 
@@ -158,6 +164,7 @@ class Substrate:
         if mask is not None:
             mask = checks.flags(mask, "mask", (rows, columns))
         design = self.hardware.for_layer(name)
+        self._unmatched.difference_update((name, layer_of(name)))
         injection = self.hardware.injection
         keys = Keys(self.seed, self.chips, name, self.engine, injection.chip if injection else None)
         defects = Defects(design, name, keys, injection)

@@ -1,5 +1,6 @@
 """Frozen, validated tables of keys, whose errors name the key at fault."""
 
+import re
 from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
@@ -10,6 +11,11 @@ from hwsim.errors import InputError, unknown
 
 UNSET = "none"
 """As a value, this takes a key back to its default. TOML has no null."""
+
+# Where a key may have several types, pydantic puts the one that it tried in the path.
+_TYPE = re.compile(
+    r"int|float|str|bool|constrained-\w+|(tuple|list|dict|literal|function-\w+)\[.*\]"
+)
 
 
 class Description(BaseModel):
@@ -82,13 +88,13 @@ def merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]
     """
     merged = dict(base)
     for path, value in changes.items():
-        key, dotted, rest = str(path).partition(".")
-        if dotted and key == "layers" and rest.count(".") and rest not in _table(merged, key):
+        key, nested, rest = str(path).partition(".")
+        if nested and key == "layers" and rest.count(".") and rest not in _table(merged, key):
             # An imported layer's name may hold dots itself, so prefer one that exists.
             name = next((n for n in _table(merged, key) if rest.startswith(f"{n}.")), None)
             name = name or rest.partition(".")[0]
             value = {name: {rest[len(name) + 1 :]: value}}
-        elif dotted:
+        elif nested:
             value = {rest: value}
         value = _plain(value)
         if key == "layers" and isinstance(value, Mapping):
@@ -111,16 +117,17 @@ def _merge_layers(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, A
     layers = dict(old)
     for name, changes in new.items():
         is_table = isinstance(changes, Mapping)
-        layers[name] = {**_paths(_table(old, name)), **_paths(changes)} if is_table else changes
+        layers[name] = {**dotted(_table(old, name)), **dotted(changes)} if is_table else changes
     return layers
 
 
-def _paths(table: Mapping[str, Any]) -> dict[str, Any]:
+def dotted(table: Mapping[str, Any]) -> dict[str, Any]:
+    """A table of tables as one table of dotted keys."""
     flat: dict[str, Any] = {}
     for key, value in table.items():
         if isinstance(value, Mapping) and value:
             # `model` goes first, because a change of model empties its table.
-            inner = sorted(_paths(value).items(), key=lambda item: item[0] != "model")
+            inner = sorted(dotted(value).items(), key=lambda item: item[0] != "model")
             flat.update({f"{key}.{path}": leaf for path, leaf in inner})
         else:
             flat[key] = UNSET if value is None else value
@@ -141,14 +148,27 @@ def _plain(value: Any) -> Any:
 
 
 def _explain(error: ValidationError) -> str:
-    problem = error.errors(include_url=False)[0]
-    path = ".".join(str(part) for part in problem["loc"])
+    found = [
+        (".".join(str(part) for part in one["loc"] if not _TYPE.fullmatch(str(part))), one)
+        for one in error.errors(include_url=False)
+    ]
+    # Of the types that a key may have, the one that nearly fits says the most.
+    near = (
+        (path, one)
+        for path, one in found
+        if f"{path}.".startswith(f"{found[0][0]}.") and not one["type"].endswith("_type")
+    )
+    path, problem = next(near, found[0])
     if problem["type"] == "value_error":
         message = str(problem["ctx"]["error"])
     elif problem["type"] == "missing":
         message = "this is required"
     elif problem["type"] in ("model_type", "dict_type"):
         message = f"expected a table of keys, not {problem['input']!r}"
+    elif problem["type"] in ("tuple_type", "list_type"):
+        message = f"expected a list in [brackets], not {problem['input']!r}"
+    elif problem["type"] == "too_long":
+        message = f"this may have at most {problem['ctx']['max_length']:,} items"
     else:
         message = f"{problem['msg'][0].lower()}{problem['msg'][1:]}, not {problem['input']!r}"
     return f"{path}: {message}" if path else message

@@ -2,12 +2,13 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping
+from html import escape
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from pydantic import Field, PrivateAttr, model_validator
 
-from hwsim.errors import InputError, unknown
-from hwsim.substrate.description import Plugin, merge
+from hwsim.errors import InputError, at, unknown
+from hwsim.substrate.description import Plugin, dotted, merge
 from hwsim.substrate.effects import Effect, reset
 from hwsim.substrate.faults import ANY_KIND, Fault, Injection, check_faults, layer_of
 from hwsim.substrate.repair import Repair
@@ -102,10 +103,8 @@ class Hardware(Plugin):
         check_faults(self.faults, self.fault_sites, self.mantissa_bits)
         self.repair.check(self.fault_sites, self.impossible_repairs)
         for name in self.layers:
-            try:
+            with at(f"layers.{name}"):
                 self.for_layer(name)
-            except InputError as error:
-                raise InputError(f"layers.{name}: {error}") from None
         return self
 
     def for_layer(self, name: str) -> Hardware:
@@ -122,11 +121,14 @@ class Hardware(Plugin):
             return hardware(changes)
         return Hardware.select(merge({**self.table(), "layers": {}}, changes))
 
+    def named_layers(self) -> list[str]:
+        """The layers that `layers` or a fault names."""
+        return [*self.layers, *(n for fault in self.faults.values() for n in fault.named_layers())]
+
     def check_layers(self, names: Iterable[str]) -> None:
         """Refuse settings for a layer that is not among `names`, since they would do nothing."""
         known = {each for name in names for each in (name, layer_of(name))}
-        named = [name for fault in self.faults.values() for name in fault.named_layers()]
-        for name in [*self.layers, *named]:
+        for name in self.named_layers():
             if name not in known:
                 raise unknown("layer", name, known)
 
@@ -158,3 +160,10 @@ class Hardware(Plugin):
         return f"hardware({', '.join(f'{key}={value!r}' for key, value in self.table().items())})"
 
     __str__ = __repr__
+
+    def _repr_html_(self) -> str:
+        rows = "".join(
+            f'<tr><th style="text-align: left">{escape(key)}</th><td>{escape(str(value))}</td></tr>'
+            for key, value in dotted(self.table()).items()
+        )
+        return f"<table><caption>Hardware, in SI units</caption>{rows}</table>"

@@ -1,5 +1,6 @@
 """What `Array` and `FilterBank` share: a core, and the boundary where axes are dropped."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -10,13 +11,19 @@ from hwsim.substrate.core import Core
 from hwsim.substrate.thresholds import Curve, threshold
 
 
+class UnmatchedLayerWarning(RuntimeWarning):
+    """The hardware has settings for a layer, and no array of that name has been made."""
+
+
 class Layer:
     """Weights on every chip of a population. `core` is the same thing without the checks."""
 
-    def __init__(self, core: Core, population: bool) -> None:
+    def __init__(self, core: Core, population: bool, unmatched: set[str] | None = None) -> None:
+        """`unmatched` is the chips' own set of the layers that are named but not yet made."""
         self.core = core
         self._population = population
         self._chips = len(core.slot.chips)
+        self._unmatched = set() if unmatched is None else unmatched
 
     @property
     def name(self) -> str:
@@ -38,9 +45,21 @@ class Layer:
 
     def _result(self, values: Any, axes: int) -> Any:
         """`values`, with a chip axis of 1 or chips, as the caller should see them."""
+        if self._unmatched:
+            self._warn_of_unmatched()
         if not self._population:
             return values[(0,) * (values.ndim - axes)]
         return values if len(values) == self._chips else np.repeat(values, self._chips, axis=0)
+
+    def _warn_of_unmatched(self) -> None:
+        # It is not an error, since such an array may yet be made.
+        names = ", ".join(map(repr, sorted(self._unmatched)))
+        self._unmatched.clear()
+        message = (
+            f"the hardware has settings for {names}, but no array has that name, so they do "
+            f"nothing. This array is {self.name!r}: name each one, and make all before reading"
+        )
+        warnings.warn(message, UnmatchedLayerWarning, stacklevel=4)
 
     def _activate(self, activation: str | Curve | None, u: Floats) -> Floats:
         if activation is None:

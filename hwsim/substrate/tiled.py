@@ -6,7 +6,6 @@ folds, names its fault sites, and counts what is particular to it.
 
 from abc import abstractmethod
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,6 +21,7 @@ from hwsim.substrate import spans
 from hwsim.substrate.converters import PER_VECTOR
 from hwsim.substrate.core import Core, Slot
 from hwsim.substrate.dice import Dice
+from hwsim.substrate.fitting import converted, driven
 from hwsim.substrate.fold import Fold, effective, masked
 from hwsim.substrate.grid import Grid
 from hwsim.substrate.physical import Physical
@@ -243,7 +243,7 @@ class TiledCore(Core):
                 ranges = ranges.scaled(self._relative_scale())
             self.spans[transposed] = spans.input_spans(self.design.dac, ranges, learning)
             folds = self._masked(self.nominal(levels, transposed), transposed)
-            tiles = [self._tiles(fold, transposed, np.float64) for fold in folds]
+            tiles = [driven(self, fold, transposed, np.float64) for fold in folds]
             self.spans[transposed] = spans.with_readings(
                 self.spans[transposed], self.design.adc, ranges, tiles, [f.peak for f in folds]
             )
@@ -312,7 +312,7 @@ class TiledCore(Core):
             folds = self.folds(transposed)
             dtype = np.float32 if single else folds[0].matrix.dtype
             self._parts[transposed, single] = [
-                _Part(self._converting(fold, index, transposed, dtype), fold.shared)
+                _Part(converted(self, fold, index, transposed, dtype), fold.shared)
                 for index, fold in enumerate(folds)
             ]
         return self._parts[transposed, single]
@@ -329,52 +329,6 @@ class TiledCore(Core):
         # Driven from the columns, each input carries its column's scale.
         return self.controller.scale / self.controller.bound
 
-    def _tiles(self, fold: Fold, transposed: bool, dtype: Any) -> Tiles:
-        """A fold with its input converters, in the caller's units."""
-        grid, dac, scale = self.grid.facing(transposed), self.design.dac, self.controller.scale
-        if self.design.scale == "tile":
-            scale = scale.swapaxes(1, 2) if transposed else scale
-            scale = scale if fold.shared else grid.to_columns(scale)
-        elif self.design.scale == "column" and (transposed or fold.shared):
-            scale = self.controller.bound if transposed else np.ones((1, 1, 1))
-        shape = (grid.shape[0], fold.matrix.shape[2])
-        light = fold.light and replace(
-            fold.light,
-            exposure=_typed(fold.light.exposure, dtype),
-            share=_typed(fold.light.share, dtype),
-        )
-        return Tiles(
-            matrix=np.ascontiguousarray(fold.matrix, dtype),
-            block=grid.block,
-            width=1 if fold.shared else grid.width,
-            gain=_filled(fold.gain * scale, shape, dtype),
-            offset=None if fold.offset is None else _filled(fold.offset * scale, shape, dtype),
-            zero=None if fold.zero is None else _filled(fold.zero, shape, dtype),
-            variance=_typed(fold.variance, dtype),
-            power=_typed(fold.power, dtype),
-            light=light,
-            input_range=_typed(self.spans[transposed].inputs, dtype),
-            dac_clips=dac.present,
-            dac_levels=dac.levels,
-            **self.read_settings(),
-        )
-
-    def _converting(self, fold: Fold, index: int, transposed: bool, dtype: Any) -> Tiles:
-        """A fold with both its converters and, if it is the first, the bias."""
-        tiles, adc = self._tiles(fold, transposed, dtype), self.design.adc
-        span = self.adc_span(fold, index, transposed)
-        dac_faults, adc_faults = self.converter_faults(index, transposed)
-        return replace(
-            tiles,
-            bias=None if index or transposed else _typed(self._bias, dtype),
-            adc_range=None if span is None else _filled(span, tiles.gain.shape[1:], dtype),
-            adc_follows=adc.range == PER_VECTOR,
-            adc_levels=adc.levels,
-            retries=adc.retries,
-            dac_faults=dac_faults,
-            adc_faults=adc_faults,
-        )
-
     def adc_span(self, fold: Fold, index: int, transposed: bool) -> Floats | None:
         """The fixed range of a fold's ADCs, (C, K or 1, 1), if they have one."""
         adc, readings = self.design.adc, self.spans[transposed].readings
@@ -385,14 +339,3 @@ class TiledCore(Core):
         if readings is not None:
             return readings[index][:, None, None]
         return fold.peak * self.grid.facing(transposed).heights[None, :, None]
-
-
-def _typed(values: Floats | None, dtype: Any) -> Floats | None:
-    return None if values is None else np.ascontiguousarray(values, dtype)
-
-
-def _filled(values: Floats, shape: tuple[int, ...], dtype: Any) -> Floats:
-    stacked = np.array(values, ndmin=3, copy=None)
-    out = np.empty((len(stacked), *shape), dtype)
-    out[...] = stacked
-    return out

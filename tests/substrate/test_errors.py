@@ -107,3 +107,33 @@ def test_any_text_is_a_finite_quantity_or_an_input_error(text):
     except hwsim.InputError:
         return
     assert np.isfinite(seconds)
+
+
+def test_an_array_past_the_limit_is_refused_before_it_is_copied():
+    chips = hwsim.hardware("pcm").build()
+    for make in (chips.array, chips.fir):
+        with pytest.raises(hwsim.InputError, match="more than the limit of 268,435,456"):
+            make(np.broadcast_to(1.0, (100_000, 100_000)))
+
+
+@pytest.mark.parametrize(
+    "keys", [{"layers.top.bits": 4}, {"faults.flipped": {"rate": 0.1, "layers": ["top"]}}]
+)
+def test_settings_for_an_array_that_was_never_made_are_pointed_out_once(keys, recwarn):
+    design = hwsim.hardware("int8", **keys)
+    chips = design.build()
+    for array in [chips.array([[1.0]], name=name) for name in ("bottom", "top")]:
+        array.forward([1.0])
+    assert not recwarn
+    misspelt = design.build().array([[1.0]], name="tpo")
+    misspelt.forward([1.0])
+    misspelt.forward([1.0])
+    (warning,) = recwarn
+    assert "settings for 'top', but no array" in str(warning.message)
+    assert warning.filename == __file__
+
+
+def test_a_notebook_shows_hardware_as_a_table_of_text():
+    html = hwsim.hardware("pcm", layers={"<i>": {"adc.bits": 3}})._repr_html_()
+    assert "cell.model</th><td>pcm<" in html
+    assert "layers.&lt;i&gt;.adc.bits</th><td>3<" in html

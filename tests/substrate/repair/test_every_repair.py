@@ -171,7 +171,8 @@ def test_an_impossible_repair_is_refused_with_the_reason(given, repair, reason):
 
 def test_a_repair_can_be_for_one_layer():
     chips = hwsim.hardware("int8", layers={"last": {"repair.secded": True}}).build()
-    first, last = (chips.array(W, name=name).events() for name in ("first", "last"))
+    arrays = [chips.array(W, name=name) for name in ("first", "last")]
+    first, last = (array.events() for array in arrays)
     assert "check_bits" not in first
     assert last["check_bits"] == 5 * N * N
 
