@@ -10,6 +10,7 @@ from hwsim.network.estimators import Regressor
 from hwsim.network.model import Facts
 from hwsim.network.parameters import Positive, Size
 from hwsim.network.task import Task
+from hwsim.substrate import checks
 from hwsim.substrate.runs import delta_rule
 
 from .error_correction import MistakeDriven, OneLayer, Rivals
@@ -142,6 +143,7 @@ class Madaline(MistakeDriven):
         if self.units % 2 == 0:
             raise InputError(f"units must be odd, so that no vote is tied, not {self.units}")
         shape = (x.shape[2] + 1, self._units * self.units)
+        checks.size("units", shape[0] * shape[1])
         self._layer(self.rng_.uniform(-self.start, self.start, shape))
 
     def _correct(self, x: Floats, t: Floats, where: Bools | None) -> Bools:

@@ -16,15 +16,16 @@ from numpy.typing import ArrayLike
 
 from hwsim.arrays import Floats
 from hwsim.data.dataset import Dataset
-from hwsim.network.descent import Descent, check_size
+from hwsim.network.descent import Descent
 from hwsim.network.estimators import Classifier, Regressor
 from hwsim.network.graph import INPUT, Graph, Node
 from hwsim.network.layers import Dense
 from hwsim.network.model import Facts
-from hwsim.network.parameters import Flag, NonNegative, Positive, Size
+from hwsim.network.parameters import Flag, NonNegative, Positive, Sizes
 from hwsim.network.periphery import Activation, Affine, softmax
 from hwsim.network.task import Task
 from hwsim.network.trainer import Loss, cross_entropy, squared_error
+from hwsim.substrate import checks
 from hwsim.substrate.thresholds import Logistic, Threshold, threshold
 
 _ORIGIN = "Werbos 1974; Parker 1982; Rumelhart, Hinton and Williams 1986"
@@ -32,7 +33,7 @@ _FAINT = 0.25  # smaller inputs hardly move the units, and are learned too slowl
 
 
 class _Backpropagation(Descent):
-    hidden: tuple[Size, ...] | Size = (32,)
+    hidden: Sizes = (32,)
     """The number of units in each hidden layer."""
     activation: Any = "tanh"
     """f, the hidden units' threshold function."""
@@ -48,7 +49,7 @@ class _Backpropagation(Descent):
         nodes: list[Node] = _fitted_to_unit_range(x) if self.rescale else []
         centre = (nodes[0].forward({}, x) if nodes else x).mean(axis=(0, 1))
         sizes = list(pairwise([x.shape[2], *hidden, outputs]))
-        check_size("hidden", sum(inputs * units for inputs, units in sizes), "weights")
+        checks.size("hidden", sum(inputs * units for inputs, units in sizes))
         for name, (inputs, units) in zip(names, sizes, strict=True):
             start = self.start or (1 if name == "output" else 3) / inputs**0.5
             bias, weights = np.split(self.rng_.uniform(-start, start, (inputs + 1, units)), [1])

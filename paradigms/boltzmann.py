@@ -64,6 +64,7 @@ class StochasticNetwork(Memory):
 
     def _start(self, keys: Floats, values: Any, weights: Any = None, bias: Any = None) -> None:
         units = keys.shape[2] + self.hidden
+        checks.size("hidden", units**2)
         mask = ~np.eye(units, dtype=bool)
         if self.connections is not None:
             mask &= checks.flags(self.connections, "connections", mask.shape)

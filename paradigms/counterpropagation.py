@@ -45,6 +45,7 @@ class _Counterpropagation(Kohonen):
     """β. It falls likewise, over half as many steps."""
 
     def _open(self, x: Floats, y: Floats) -> None:
+        checks.size("units", self.units * (x.shape[2] + y.shape[2]))
         keys, values = self._sides(x, y)
         rows = self._pick(np.arange(x.shape[1]), self.units)
         self._lay(keys[0, rows])

@@ -21,12 +21,12 @@ from numpy.typing import ArrayLike
 from hwsim.arrays import Floats
 from hwsim.data.dataset import Dataset
 from hwsim.errors import InputError
-from hwsim.network.descent import Descent, check_size
+from hwsim.network.descent import Descent
 from hwsim.network.estimators import r_squared
 from hwsim.network.graph import INPUT, Graph, Node, joined
 from hwsim.network.layers import FIR
 from hwsim.network.model import Facts
-from hwsim.network.parameters import Flag, Size
+from hwsim.network.parameters import Flag, Size, Sizes
 from hwsim.network.periphery import Activation
 from hwsim.network.task import Task
 from hwsim.network.trainer import Loss, squared_error
@@ -46,7 +46,7 @@ class FIRNetwork(Descent, SequenceNetwork):
     True
     """
 
-    hidden: tuple[Size, ...] | Size = (12, 12)
+    hidden: Sizes = (12, 12)
     """The number of units in each hidden layer."""
     taps: tuple[Size, ...] | Size | None = None
     """The length of the filters into each layer, the output last, or one length for all.
@@ -80,7 +80,7 @@ class FIRNetwork(Descent, SequenceNetwork):
         names = [*(f"hidden{k + 1}" for k in range(len(hidden))), "output"]
         sizes = pairwise([x.shape[1], *hidden, targets.shape[1]])
         layers = list(zip(names, sizes, self._taps(len(names)), strict=True))
-        check_size("hidden, taps", sum(prod(size) * taps for _, size, taps in layers), "weights")
+        checks.size("hidden, taps", sum(prod(size) * taps for _, size, taps in layers))
         nodes: list[Node] = []
         for name, (inputs, units), taps in layers:
             start = (taps * inputs) ** -0.5
@@ -93,12 +93,12 @@ class FIRNetwork(Descent, SequenceNetwork):
 
     def _lesson(self, *data: Any) -> tuple[Graph, Loss, Floats, Floats]:
         steps, count = self.history + self.block, sum(x.shape[1] // self.block + 1 for x in data[0])
-        check_size("taps, block", count * steps, "steps of blocks and their history")
+        checks.size("taps, block", count * steps, "steps of blocks and their history")
         if self.method == "unfolding":
             layers = [node for node in self.graph_.nodes if isinstance(node, FIR)]
             copies = min(count, self.batch_size) * steps * prod(node.taps for node in layers)
             widest = max(self.n_features_in_, *(node.units for node in layers))
-            check_size("method", copies * widest, "unfolded values")
+            checks.size("method", copies * widest, "unfolded values")
         cut = [
             self._cut(_standard(x, self.input_scale_), _standard(t, self.target_scale_))
             for x, t in zip(*data, strict=True)

@@ -12,6 +12,7 @@ from hwsim.network.estimators import Classifier, Clusterer
 from hwsim.network.model import Facts
 from hwsim.network.parameters import Positive, Size
 from hwsim.network.task import Task
+from hwsim.substrate import checks
 
 from .kohonen import Kohonen, Rate, falling
 from .tasks.clusters import Quantisation
@@ -49,6 +50,7 @@ class LearningVectorQuantizer(Kohonen, Clusterer):
         return Quantisation(cls, data, seed, {"units": 20} | ({} if data else {"steps": 1200}))
 
     def _start(self, x: Floats) -> None:
+        checks.size("units", x.shape[2] * self.units)
         self._lay(x[0, self._pick(np.arange(x.shape[1]), self.units)])
 
     def _learn(self, x: Floats) -> None:
@@ -108,6 +110,7 @@ class SelfOrganisingMap(Kohonen, Clusterer):
         return np.indices(sides).reshape(len(sides), prod(sides)).T
 
     def _start(self, x: Floats) -> None:
+        checks.size("grid", x.shape[2] * prod(np.ravel(self.grid).tolist()))
         self._lay(x[0, self._pick(np.arange(x.shape[1]), len(self.positions()))])
         self.steps_planned_, self.steps_taken_ = self._length(x.shape[1]), 0
 
@@ -165,6 +168,7 @@ class LVQ1(Kohonen, Classifier):
         return Classification(cls, data, seed, None if data else defaults)
 
     def _start(self, x: Floats, labels: Ints) -> None:
+        checks.size("units_per_class", x.shape[2] * len(self.classes_) * self.units_per_class)
         members = (np.flatnonzero(labels == label) for label in range(len(self.classes_)))
         # The first rows that partial_fit sees may lack a class, which then starts from any rows.
         pools = (rows if len(rows) else np.arange(len(labels)) for rows in members)

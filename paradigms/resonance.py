@@ -15,6 +15,7 @@ from hwsim.arrays import Bools, Floats, Ints
 from hwsim.errors import InputError
 from hwsim.network.estimators import Clusterer
 from hwsim.network.parameters import Size
+from hwsim.substrate import checks
 from hwsim.substrate.runs import resonate, search
 
 
@@ -83,6 +84,7 @@ class Resonance(Clusterer):
         return self._answer(lambda net: net.failed_)
 
     def _start(self, x: Floats) -> None:
+        checks.size("categories", x.shape[2] * self.categories)
         self._array("templates", np.zeros((x.shape[2], self.categories)))
         self.sizes_, self.failed_ = np.zeros((1, 1, self.categories)), np.zeros(1, bool)
 

@@ -9,6 +9,7 @@ from hwsim.errors import InputError
 from hwsim.network.model import Facts
 from hwsim.network.parameters import Natural, Size
 from hwsim.network.task import Task
+from hwsim.substrate import checks
 from hwsim.substrate.periphery import sign
 
 from .memory import Memory
@@ -59,6 +60,7 @@ class SparseDistributedMemory(Memory):
 
     def _start(self, keys: Floats, values: Floats) -> None:
         n = keys.shape[2]
+        checks.size("locations", self.locations * (n + values.shape[2]))
         if self.radius is not None and self.radius >= n:
             raise InputError(f"radius {self.radius} selects every location: words have {n} bits")
         within = bdtr(np.arange(n + 1), n, 0.5)

@@ -10,7 +10,7 @@ from hwsim import substrate
 from hwsim.arrays import Floats
 from hwsim.errors import InputError
 from hwsim.network.aware import FreshChips
-from hwsim.network.graph import MOST_WEIGHTS, Graph, joined
+from hwsim.network.graph import Graph, joined
 from hwsim.network.model import Model
 from hwsim.network.parameters import Flag, NonNegative, Positive, Real, Size
 from hwsim.network.placement import Scales
@@ -22,12 +22,6 @@ Momentum = Annotated[Real, Field(ge=0, lt=1)]
 Clip = Annotated[Real, Field(gt=1)]
 
 _CALIBRATION_SAMPLES = 256
-
-
-def check_size(keys: str, count: int, what: str) -> None:
-    """Refuse parameters that ask for more than memory can be expected to hold."""
-    if count > MOST_WEIGHTS:
-        raise InputError(f"{keys}: {count:,} {what} are more than the limit of {MOST_WEIGHTS:,}")
 
 
 class Descent(Model):

@@ -23,9 +23,6 @@ type Values = dict[str, Floats]
 INPUT = "input"
 """The name by which nodes refer to what the network is given."""
 
-MOST_WEIGHTS = 1 << 28
-"""In one network. It also bounds what training may hold at a time."""
-
 _WORKING_VALUES = 1 << 21  # in one node's result, over all chips: larger ones fall out of cache
 _LEAST_VECTORS = 64  # on each chip: with fewer, fetching the weights costs more than using them
 _MOST_VALUES = 1 << 25

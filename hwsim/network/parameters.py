@@ -29,8 +29,10 @@ Real = Number
 Positive = Annotated[Number, Field(gt=0)]
 NonNegative = Annotated[Number, Field(ge=0)]
 Share = Annotated[Number, Field(ge=0, le=1)]
-Size = Annotated[int, BeforeValidator(_integer), Field(ge=1)]
-"""A whole number of at least 1."""
+Size = Annotated[int, BeforeValidator(_integer), Field(ge=1, le=100_000_000)]
+"""A count of units or of steps."""
+Sizes = Annotated[tuple[Size, ...], Field(max_length=1000)] | Size
+"""A count for each layer, or for the only one."""
 Natural = Annotated[int, BeforeValidator(_integer), Field(ge=0)]
 """A whole number of at least 0."""
 Flag = Annotated[bool, BeforeValidator(_flag)]

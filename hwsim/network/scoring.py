@@ -8,7 +8,7 @@ import numpy as np
 from hwsim.arrays import Floats
 from hwsim.data import Dataset
 from hwsim.data.splitting import split
-from hwsim.errors import InputError
+from hwsim.errors import InputError, at
 from hwsim.network.model import Model
 from hwsim.network.task import ACCURACY, NMSE, Task
 
@@ -31,6 +31,7 @@ class Scoring(Task):
             raise InputError("an imported network is scored on [data], with labels or targets")
         whole = data.y.size == len(data.y) and data.y.dtype.kind != "f"
         self.paradigm, self.credit, self.shape = paradigm, data.credit, data.shape
+        self.name = data.name
         self.metrics = (ACCURACY, NMSE) if whole else (NMSE,)
         if data.test is not None or data.calibration is None:
             share = min(SPARE_SHARE, MOST_SPARE_ROWS / len(data.X))
@@ -54,6 +55,8 @@ class Scoring(Task):
     def fit(self, model: Any) -> None:
         if model.aware_of is None and model.hardware is None:
             model.load()
+            with at(self.name):
+                model._inputs(self._shaped(self.X_test[:1]))
         elif self.y is None:
             raise InputError("fine-tuning needs labelled rows apart from the test: name `test` too")
         else:
@@ -65,7 +68,8 @@ class Scoring(Task):
     def measure(self, model: Any, metrics: Sequence[str]) -> dict[str, Floats]:
         scores, x, rows = {}, self._shaped(self.X_test), len(self.X_test)
         if "accuracy" in metrics:
-            labels = model.head_.indices(self.y_test)
+            with at(self.name):
+                labels = model.head_.indices(self.y_test)
             chosen = model.choices(x).reshape(-1, rows)
             scores["accuracy"] = np.where(
                 (chosen < 0).all(axis=1)[:, None], np.nan, chosen == labels

@@ -22,9 +22,11 @@ class Metric:
     """What a chip scores if it diverged or ran out of categories: the worst value there is."""
     finish: Callable[[Floats], Floats] | None = None
     """A monotonic map, such as to decibels. It must be a module-level function."""
+    most: float = math.inf
+    """The highest value there is, such as 1 for a share. A target beyond it is refused."""
 
 
-ACCURACY = Metric("accuracy", "accuracy", higher_is_better=True, failed=0.0)
+ACCURACY = Metric("accuracy", "accuracy", higher_is_better=True, failed=0.0, most=1.0)
 NMSE = Metric("nmse", "normalised mean squared error", higher_is_better=False, failed=math.inf)
 
 

@@ -15,9 +15,13 @@ from ..memory import patterns
 from .cleaning import LEAST_CUES
 from .standard import Standard, per_chip
 
-COMPLETED = Metric("completed", "share of missing bits filled in rightly", True, failed=0.0)
+COMPLETED = Metric(
+    "completed", "share of missing bits filled in rightly", True, failed=0.0, most=1.0
+)
 ENERGY = Metric("energy", "energy reached", higher_is_better=False, failed=np.inf)
-GROUND = Metric("ground_state", "share of runs that find the ground state", True, failed=0.0)
+GROUND = Metric(
+    "ground_state", "share of runs that find the ground state", True, failed=0.0, most=1.0
+)
 MOST_ENUMERATED = 20
 
 

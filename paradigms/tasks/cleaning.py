@@ -13,8 +13,12 @@ from hwsim.network.task import Metric
 from ..memory import patterns
 from .standard import Standard, per_chip
 
-OVERLAP = Metric("overlap", "overlap with the stored pattern", higher_is_better=True, failed=-1.0)
-EXACT = Metric("exact_recall", "share of cues recalled exactly", higher_is_better=True, failed=0.0)
+OVERLAP = Metric(
+    "overlap", "overlap with the stored pattern", higher_is_better=True, failed=-1.0, most=1.0
+)
+EXACT = Metric(
+    "exact_recall", "share of cues recalled exactly", higher_is_better=True, failed=0.0, most=1.0
+)
 LEAST_CUES = 40
 
 

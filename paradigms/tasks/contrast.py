@@ -14,7 +14,9 @@ from ..memory import Memory, patterns
 from .cleaning import LEAST_CUES
 from .standard import Standard, per_chip
 
-COSINE = Metric("cosine", "cosine with the stored pattern", higher_is_better=True, failed=0.0)
+COSINE = Metric(
+    "cosine", "cosine with the stored pattern", higher_is_better=True, failed=0.0, most=1.0
+)
 
 
 class Contrast(Standard):

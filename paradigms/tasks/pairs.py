@@ -18,7 +18,9 @@ from ..memory import Memory, patterns
 from .cleaning import EXACT, LEAST_CUES, OVERLAP, corrupt
 from .standard import Standard, per_chip
 
-JACCARD = Metric("jaccard", "Jaccard index of the recalled ones", higher_is_better=True, failed=0.0)
+JACCARD = Metric(
+    "jaccard", "Jaccard index of the recalled ones", higher_is_better=True, failed=0.0, most=1.0
+)
 
 
 def diverged(found: Floats) -> Bools:

@@ -15,7 +15,9 @@ from ..environments import Bandit, CartPole
 from .standard import Standard, per_chip
 from .tables import Classification
 
-BETTER = Metric("better_action", "share of trials with the better action", True, failed=0.0)
+BETTER = Metric(
+    "better_action", "share of trials with the better action", True, failed=0.0, most=1.0
+)
 BALANCED = Metric("steps", "steps that the pole stays up", higher_is_better=True, failed=0.0)
 
 

@@ -60,7 +60,10 @@ class Table(Standard):
     def answers(self) -> tuple[Any, Any]:
         """The labels of the training rows and of the test rows."""
         if self.y is None or self.y_test is None:
-            raise InputError(f"{self.name} has no labels, which {self.paradigm.__name__} needs")
+            raise InputError(
+                f"{self.name} has no labels, which {self.paradigm.__name__} needs. "
+                "Say where they are with label."
+            )
         return self.y, self.y_test
 
 
@@ -71,7 +74,13 @@ class Classification(Table):
     by_row: tuple[str, ...] = ("X_test", "y_test")
 
     def fit(self, model: Any) -> None:
-        model.fit(self.X, self.answers()[0])
+        labels = self.answers()[0]
+        if labels.size > len(labels):
+            raise InputError(
+                f"{self.name} has {labels[0].size} labels for each row. "
+                "Give one: of one-hot rows, their argmax."
+            )
+        model.fit(self.X, labels)
 
     def measure(self, model: Any, metrics: Sequence[str]) -> dict[str, Floats]:
         chosen = per_chip(model, model.choices(self.X_test))

@@ -20,7 +20,9 @@ from .pairs import diverged
 from .standard import Standard, per_chip
 
 LENGTH = Metric("tour_length", "tour length", higher_is_better=False, failed=np.inf)
-VALID = Metric("valid_tours", "share of runs that give a tour", higher_is_better=True, failed=0.0)
+VALID = Metric(
+    "valid_tours", "share of runs that give a tour", higher_is_better=True, failed=0.0, most=1.0
+)
 MOST_CITIES = 40
 """The weights grow as the fourth power of the cities."""
 

@@ -139,8 +139,8 @@ def test_the_task_lines_each_output_up_with_its_target(labelled, own_test):
     [
         (lambda: small(taps=(3, 3)), "one length for each of the 3 layers"),
         (lambda: small(taps=200, method="unfolding"), "method: .* unfolded values"),
-        (lambda: small(taps=10**9), "hidden, taps: .* limit"),
-        (lambda: small(block=10**12), "taps, block: .* limit"),
+        (lambda: small(taps=10**8), "hidden, taps: .* limit"),
+        (lambda: small(block=10**8), "taps, block: .* limit"),
         (lambda: FIRNetwork().fit(X, TARGETS[1:]), r"\[20\] steps, but y has \[19\]"),
         (lambda: FIRNetwork().fit([1.0]), "at least two steps"),
         (lambda: small().score(X), "fitted with targets"),

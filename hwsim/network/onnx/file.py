@@ -10,7 +10,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 from hwsim.data.tables import existing
 from hwsim.errors import InputError
-from hwsim.network.graph import MOST_WEIGHTS
+from hwsim.substrate.checks import MOST_WEIGHTS
 
 MOST_BYTES = 1 << 30
 MOST_NODES = 100_000
