@@ -17,11 +17,15 @@ def command(
 
     It trains the network and tries each kind of design on a few chips. It writes nothing.
     """
-    from hwsim.study import load, wording
+    from hwsim.study import faults, load, search, wording
     from hwsim.study.forecast import forecast, warnings
 
     common.use_device(device, engine)
     loaded = load(study)
+    if loaded.keys.faults is not None:
+        faults.Plan.of(loaded)
+    if loaded.keys.search is not None:
+        search.prepare(loaded)
     sizes = {"design": len(loaded.designs), "chip": loaded.keys.chips, "age": len(loaded.ages_s)}
     sizes |= {"repeat": loaded.keys.repeats, "metric": len(loaded.metrics)}
     with common.stopping_cleanly():

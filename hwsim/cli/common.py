@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -57,6 +57,13 @@ def stopping_cleanly() -> Iterator[None]:
     except KeyboardInterrupt:
         complain("interrupted. The same command continues from the finished blocks.")
         raise typer.Exit(130) from None
+
+
+def conclude(results: Any) -> None:
+    """Say what a study found, and show in the exit status whether a design failed."""
+    typer.echo(f"{results.findings}\n\nThe report is {results.folder / 'report.html'}")
+    if results.failures:
+        raise typer.Exit(2 if all(one.bad_input for one in results.failures.values()) else 1)
 
 
 def show_table(headings: Sequence[str], rows: Iterable[Sequence[object]], title: str = "") -> None:

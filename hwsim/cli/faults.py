@@ -33,6 +33,4 @@ def command(
         return
     with common.stopping_cleanly():
         results = faults.run(study, out, engine, workers, scheduler)
-    typer.echo(f"{results.findings}\n\nThe report is {results.folder / 'report.html'}")
-    if results.failures:
-        raise typer.Exit(2 if all(one.bad_input for one in results.failures.values()) else 1)
+    common.conclude(results)

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from hwsim.cli import common
-from hwsim.errors import InputError, unknown
+from hwsim.errors import InputError, at, unknown
 
 
 class Action(StrEnum):
@@ -65,11 +65,14 @@ def _export(path: Path, out: Path, hardware: str | None) -> None:
     study = load(path)
     designs = [design for design in study.designs if hardware in (None, design.family)]
     if not designs:
-        raise unknown("hardware", hardware, {design.family for design in study.designs})
-    with export(out) as sources:
+        with at(study.source):
+            raise unknown("hardware", hardware, {design.family for design in study.designs})
+    with common.stopping_cleanly(), export(out) as sources:
         for design in designs:
-            trained = None if design.training == "on-chip" else train(study, design, engine="numpy")
-            evaluate(study, design, range(min(study.keys.chips, 2)), trained, engine="opencl")
+            with at(f"{study.source}: hardware.{design.family}"):
+                learns = design.training == "on-chip"
+                trained = None if learns else train(study, design, engine="numpy")
+                evaluate(study, design, range(min(study.keys.chips, 2)), trained, engine="opencl")
     typer.echo(
         f"Wrote {len(sources)} programs to {out}. {out / 'README.md'} says how to compile them."
     )

@@ -1,5 +1,3 @@
-import typer
-
 from hwsim.cli import common
 
 
@@ -20,6 +18,4 @@ def command(
     common.use_device(device, engine, scheduler)
     with common.stopping_cleanly():
         results = search.run(study, out, engine, workers, scheduler)
-    typer.echo(f"{results.findings}\n\nThe report is {results.folder / 'report.html'}")
-    if results.failures:
-        raise typer.Exit(2 if all(one.bad_input for one in results.failures.values()) else 1)
+    common.conclude(results)

@@ -22,6 +22,7 @@ from hwsim.substrate.wrapper import Wrapper
 
 MANIFEST = "manifest.json"
 VERSION = 1
+_STAMP = re.compile(rb'\s*\{\s*"hwsim_export": *(\d{1,9})')
 
 
 class _Tap(Wrapper):
@@ -149,7 +150,12 @@ def folder_name(index: int, name: str) -> str:
 def check_folder(folder: Path) -> None:
     """Refuse a folder that holds anything but an earlier export."""
     manifest = folder / MANIFEST
-    if manifest.is_file() and b'"hwsim_export"' in manifest.read_bytes()[:40]:
+    if manifest.is_file() and (found := _STAMP.match(manifest.read_bytes())):
+        if (version := int(found[1])) > VERSION:
+            raise InputError(
+                f"{manifest}: hwsim_export is {version}, but this hwsim writes only {VERSION}. "
+                "Upgrade hwsim, or choose another folder."
+            )
         return
     if folder.exists() and (not folder.is_dir() or any(folder.glob("[!.]*"))):
         raise InputError(f"{folder} holds other files. Choose a new or empty folder.")

@@ -8,13 +8,12 @@ from importlib import metadata
 from typing import Any, NamedTuple
 
 from hwsim.engines.engine import Engine
-from hwsim.errors import InputError
+from hwsim.errors import InputError, at
 from hwsim.study import evaluation
 from hwsim.study.evaluation import Trained
 from hwsim.study.folder import Folder, RunError
 from hwsim.study.scores import Scores
 from hwsim.study.study import Design, Recipe, Study
-from hwsim.study.subject import at
 from hwsim.study.workers import Job, Workers
 
 MOST_CHIPS_IN_A_BLOCK = 50

@@ -20,7 +20,8 @@ from hwsim.study.report import Plot, Section, Table, plots, write_page
 from hwsim.study.wording import age, count, interval, names, number, percent
 
 _NUMBERS = ["age_s", "mean", "mean_low", "mean_high", "yield"]
-_TEXTS = ["hardware", "design", "metric", "verdict"]
+_NAMES = ["hardware", "design"]
+_TEXTS = [*_NAMES, "metric", "verdict"]
 _MOST_PLOTTED = 24
 
 
@@ -44,7 +45,9 @@ def compare(
     if len({folder.name for folder in folders.values()} - {""}) == len(folders):
         folders = {folder.name: folder for folder in folders.values()}
     records = {run: _finished(folder) for run, folder in folders.items()}
-    summary = pd.concat({run: _summary(folder) for run, folder in folders.items()}, names=["run"])
+    summary = pd.concat(
+        {run: _summary(folders[run], records[run]) for run in folders}, names=["run"]
+    )
     summary = summary.reset_index("run").reset_index(drop=True)
     metrics = {str(name): rows for name, rows in summary.groupby("metric", sort=False)}
     found = Comparison(
@@ -75,22 +78,31 @@ def compare(
 
 def _finished(folder: Path) -> dict[str, Any]:
     record = read_record(folder)
+    for command in {"faults", "search", "budget"} & record["study"].keys():
+        raise InputError(
+            f"{folder}: `hwsim {command}` wrote this, and only folders of `hwsim run` are compared"
+        )
     if record["status"] != "finished":
         raise InputError(f"{folder}: this run has not finished. Its own command continues it.")
     return record
 
 
-def _summary(folder: Path) -> pd.DataFrame:
+def _summary(folder: Path, record: dict[str, Any]) -> pd.DataFrame:
     file = existing(folder / "summary.csv")
     types = dict.fromkeys(_NUMBERS, "float64") | dict.fromkeys(_TEXTS, "str")
     try:
         table = pd.read_csv(file, dtype=types, keep_default_na=False, na_values=[""])
-        if table.empty or table[[*types, "extrapolated"]]["extrapolated"].dtype != bool:
+        study = record["study"]
+        designs = study["designs"].keys() - record.get("failures", {}).keys()
+        whole = len(table) == len(designs) * len(study["ages"]) * len(study["metrics"])
+        whole &= file.read_bytes().endswith(b"\n")
+        if not whole or table[[*types, "extrapolated"]]["extrapolated"].dtype != bool:
             raise ValueError("it is cut short")
     except (KeyError, ValueError) as error:
         raise InputError(
             f"{file}: this is not as hwsim wrote it ({error}). The run's command writes it again."
         ) from None
+    table[_NAMES] = table[_NAMES].map(tables.as_written)
     return table
 
 

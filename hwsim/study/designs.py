@@ -7,15 +7,15 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from hwsim.data import Dataset
-from hwsim.errors import InputError
+from hwsim.errors import InputError, at
 from hwsim.network.task import Task
 from hwsim.study import subject, sweeps
 from hwsim.study.files import Files
 from hwsim.study.keys import MOST_DESIGNS, Network, StudyFile
 from hwsim.study.study import Design, Recipe
-from hwsim.study.subject import at
 from hwsim.substrate import Hardware, hardware
 
+_OF_THE_STUDY = {"title", "chips", "seed", "ages", "repeats", "metrics", "target"}
 _RETRAIN = "retrain_epochs", "retrain_headroom"
 _RETRAIN_HEADROOM = 1.25
 _AWARE = re.compile("aware_(?!of$)")
@@ -145,6 +145,11 @@ def _draft(keys: StudyFile, files: Files, name: str, family: str, point: sweeps.
             if key == "model" and not isinstance(value, Mapping):
                 raise InputError(f"model: expected a table of keys, not {value!r}")
             changes |= value if key == "model" else {key.partition(".")[2]: value}
+        for key in sorted(table.keys() & _OF_THE_STUDY):
+            raise InputError(
+                f"{key!r} is the same for all designs: move it to the top of the file, "
+                "above the first [table]"
+            )
         described = hardware(files.located(table))
     place = f"{place}: model" if changes else "model"
     with at(place):

@@ -5,13 +5,12 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from hwsim.errors import InputError, unknown
+from hwsim.errors import InputError, at, unknown
 from hwsim.fixed import Fixed
 from hwsim.fixed.vectors import check_folder, fixed_layers, folder_name, record
 from hwsim.study.evaluation import Trained, place, train
 from hwsim.study.loading import Source, load
 from hwsim.study.study import Design, Study
-from hwsim.study.subject import at
 from hwsim.study.threads import one_thread
 from hwsim.substrate import checks
 

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hwsim.network import shortfall
-from hwsim.network.task import ACCURACY
 from hwsim.study import judging, pareto, statistics
 from hwsim.study.wording import count, interval, names, number, opening, percent, when
 
@@ -193,8 +192,6 @@ def _cautions(results: Results, histories: dict[str, list[Row]]) -> Iterator[str
     own = any(design.training != "offline" for design in results.designs)
     if own and len(results.designs) > 1 and study.keys.repeats == 1:
         yield "Each network was trained once. Set repeats to tell a design from a lucky training."
-    if study.target and metric == ACCURACY and (study.target.max_loss or 0) >= 1:
-        yield "Any accuracy is within max_loss, which is a share: for two points, write 0.02."
 
 
 def _on_scaling(results: Results) -> Iterator[str]:

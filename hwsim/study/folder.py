@@ -12,10 +12,9 @@ from typing import IO, Any
 from filelock import FileLock, Timeout
 
 from hwsim.data.tables import existing
-from hwsim.errors import InputError
+from hwsim.errors import InputError, at
 from hwsim.study.keys import FORMAT_VERSION, check_version
 from hwsim.study.scores import Scores
-from hwsim.study.subject import at
 
 RECORD = "run.json"
 _PARTIAL = ".partial"

@@ -8,11 +8,11 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
+from hwsim.errors import at
 from hwsim.study import blocks, evaluation, statistics
 from hwsim.study.evaluation import Trained
 from hwsim.study.scores import Scores
 from hwsim.study.study import Design, Recipe, Study
-from hwsim.study.subject import at
 
 _IDLE_BYTES = 400e6  # Python, the libraries and an OpenCL runtime, which tracing does not see
 _BYTES_PER_MEASUREMENT = 30

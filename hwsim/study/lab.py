@@ -10,20 +10,17 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
-from hwsim.errors import InputError
+from hwsim.errors import InputError, at
 from hwsim.network.task import Task
 from hwsim.study import blocks, evaluation
-from hwsim.study import workers as pools
 from hwsim.study.blocks import Failure
 from hwsim.study.evaluation import Trained
 from hwsim.study.folder import Folder, RunError
-from hwsim.study.runner import bar
+from hwsim.study.runner import bar, claimed
 from hwsim.study.scores import Scores
 from hwsim.study.study import Design, Recipe, Study
-from hwsim.study.subject import at
 from hwsim.study.workers import Job, Workers
 from hwsim.substrate.faults import layer_of
 
@@ -187,18 +184,8 @@ def opened(
     progress: bool,
 ) -> Iterator[Lab]:
     """A lab in a folder that belongs to this study, this command and its `keys`."""
-    path = Path("results", f"{Path(study.source).stem}-{command}") if out is None else Path(out)
-    with pools.start(workers, scheduler) as pool:
-        shared = pool.submit(partial(blocks.setting, engine)).result()
-        identity = {**study.resolved, command: keys}
-        folder = Folder(path, {"title": study.title, **shared, "study": identity})
-        with folder.claimed(), bar("Chips", None, progress) as advance:
-            yield Lab(folder, pool, shared, advance)
-
-
-def give_up(lab: Lab, study: Study, failures: Mapping[str, Failure]) -> Exception:
-    """What to raise when no design could be scored."""
-    lab.folder.record("failed", failures={name: one.cause for name, one in failures.items()})
-    name, first = next(iter(failures.items()))
-    kind = InputError if first.bad_input else RunError
-    return kind(f"{study.source}: the design {name!r} failed: {first.cause}")
+    with (
+        claimed(study, out, engine, workers, scheduler, **{command: keys}) as parts,
+        bar("Chips", None, progress) as advance,
+    ):
+        yield Lab(*parts, advance)

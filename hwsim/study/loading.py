@@ -11,13 +11,12 @@ from typing import Any
 
 from hwsim.data.arrays import is_array_file
 from hwsim.data.tables import existing
-from hwsim.errors import InputError, unknown
+from hwsim.errors import InputError, at, unknown
 from hwsim.network.task import Metric, Task
 from hwsim.study.designs import jsonable, make
 from hwsim.study.files import Files
-from hwsim.study.keys import MOST_MEASUREMENTS, StudyFile, check_version
+from hwsim.study.keys import MOST_MEASUREMENTS, StudyFile, Target, check_version
 from hwsim.study.study import Study
-from hwsim.study.subject import at
 
 MOST_BYTES = 2**20
 MOST_DEPTH = 16
@@ -119,8 +118,22 @@ def _metrics(keys: StudyFile, tasks: list[Task]) -> tuple[Metric, ...]:
     for place, name in [*(("metrics", name) for name in names), ("target.metric", judged)]:
         if name not in offered:
             raise InputError(f"{place}: {unknown('metric', name, offered)}")
-    higher = offered[judged].higher_is_better
-    if target and (target.max if higher else target.min) is not None:
-        better, key = ("higher", "min") if higher else ("lower", "max")
-        raise InputError(f"target: {better} {judged} is better, so write {{ {key} = ... }}")
+    if target:
+        _check_target(target, offered[judged])
     return tuple(offered[name] for name in dict.fromkeys([judged, *names]))
+
+
+def _check_target(target: Target, metric: Metric) -> None:
+    higher = metric.higher_is_better
+    if (target.max if higher else target.min) is not None:
+        better, key = ("higher", "min") if higher else ("lower", "max")
+        raise InputError(f"target: {better} {metric.name} is better, so write {{ {key} = ... }}")
+    for key, value, hopeless in [
+        ("min", target.min, (target.min or 0) > metric.most),
+        ("max_loss", target.max_loss, (target.max_loss or 0) >= metric.most),
+    ]:
+        if value and hopeless:
+            raise InputError(
+                f"target.{key}: {metric.name} is at most {metric.most:g}. "
+                f"For {value:g}%, write {value / 100:g}."
+            )

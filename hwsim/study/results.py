@@ -4,19 +4,23 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from hwsim.study import costs, pareto, tables
 from hwsim.study.blocks import Failure
+from hwsim.study.display import Displayed
 from hwsim.study.findings import Findings, findings
 from hwsim.study.scores import Scores
 from hwsim.study.study import Design, Study
 
+if TYPE_CHECKING:
+    from hwsim.study.report import Table
+
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Results:
+class Results(Displayed):
     """The tables of a study. Each is also in `folder`, as a CSV file of the same name."""
 
     study: Study
@@ -69,10 +73,7 @@ class Results:
         """The answer in words."""
         return findings(self)
 
-    def __repr__(self) -> str:
-        return str(self.findings)
+    def _overview(self) -> Table:
+        from hwsim.study.report.sections import summary_table
 
-    def _repr_html_(self) -> str:
-        from hwsim.study import report
-
-        return report.for_notebook(self)
+        return summary_table(self, 0)

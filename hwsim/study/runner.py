@@ -1,16 +1,16 @@
 """Run a study from its file to its report."""
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from hwsim.errors import InputError
 from hwsim.study import workers as pools
-from hwsim.study.blocks import Campaign, setting
+from hwsim.study.blocks import Campaign, Failure, setting
 from hwsim.study.folder import Folder, RunError
 from hwsim.study.loading import Source, load
 from hwsim.study.study import Study
@@ -52,16 +52,44 @@ def run(
         Whether to show a bar, in a terminal or a notebook.
     """
     study = load(study)
-    path = Path("results", Path(study.source).stem) if out is None else Path(out)
+    with claimed(study, out, engine, workers, scheduler) as (folder, pool, shared):
+        chips = len(study.designs) * study.keys.repeats * study.keys.chips
+        with bar("Chips", chips, progress) as advance:
+            campaign = Campaign(study, folder, shared, advance)
+            campaign.complete(pool)
+        return _finish(study, campaign, folder, shared)
+
+
+@contextmanager
+def claimed(
+    study: Study,
+    out: str | PathLike[str] | None,
+    engine: str,
+    workers: int,
+    scheduler: str | None,
+    **command: Any,
+) -> Iterator[tuple[Folder, pools.Workers, dict[str, Any]]]:
+    """A locked folder, the workers, and the setting that they share.
+
+    Any command but `run` gives its name and its own keys, which the folder then belongs to.
+    """
+    usual = "-".join([Path(study.source).stem, *command])
+    path = Path("results", usual) if out is None else Path(out)
+    identity = {**study.resolved, **command}
     with pools.start(workers, scheduler) as pool:
         shared = pool.submit(partial(setting, engine)).result()
-        folder = Folder(path, {"title": study.title, **shared, "study": study.resolved})
+        folder = Folder(path, {"title": study.title, **shared, "study": identity})
         with folder.claimed():
-            chips = len(study.designs) * study.keys.repeats * study.keys.chips
-            with bar("Chips", chips, progress) as advance:
-                campaign = Campaign(study, folder, shared, advance)
-                campaign.complete(pool)
-            return _finish(study, campaign, folder, shared)
+            yield folder, pool, shared
+
+
+def give_up(folder: Folder, study: Study, failures: Mapping[str, Failure]) -> Exception:
+    """What to raise when no design could be scored."""
+    folder.record("failed", failures={name: one.cause for name, one in failures.items()})
+    name, first = next(iter(failures.items()))
+    others = " (No other design finished either.)" if len(failures) > 1 else ""
+    kind = InputError if first.bad_input else RunError
+    return kind(f"{study.source}: the design {name!r} failed: {first.cause}{others}")
 
 
 def _finish(study: Study, campaign: Campaign, folder: Folder, shared: dict[str, str]) -> Results:
@@ -73,11 +101,7 @@ def _finish(study: Study, campaign: Campaign, folder: Folder, shared: dict[str, 
     }
     causes = {name: failure.cause for name, failure in failures.items()}
     if len(failures) == len(study.designs):
-        folder.record("failed", failures=causes)
-        name, first = next(iter(failures.items()))
-        others = " (No other design finished either.)" if len(failures) > 1 else ""
-        kind = InputError if first.bad_input else RunError
-        raise kind(f"{study.source}: the design {name!r} failed: {first.cause}{others}")
+        raise give_up(folder, study, failures)
     results = Results(
         study, campaign.scores(), campaign.references(), failures, shared, folder.path
     )

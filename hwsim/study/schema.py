@@ -34,6 +34,11 @@ def schema() -> Schema:
     }
     study = _table([StudyFile])
     study["properties"]["model"] = {"$ref": "#/definitions/model"}
+    # In TOML, a dotted key without quotes is a table.
+    ladders = study["properties"]["search"]["anyOf"][0]["properties"]["per_layer"]
+    ladders["additionalProperties"] = {
+        "anyOf": [ladders["additionalProperties"], {"type": "object"}]
+    }
     study["properties"]["hardware"] = {
         "description": StudyFile.model_fields["hardware"].description,
         "type": "object",

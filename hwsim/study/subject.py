@@ -1,7 +1,6 @@
 """Load what a study is about: its data, and the task that scores its network."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -12,7 +11,7 @@ from hwsim import plugins
 from hwsim.data import Dataset
 from hwsim.data.arrays import is_array_file
 from hwsim.data.users import read_taps
-from hwsim.errors import InputError
+from hwsim.errors import InputError, at
 from hwsim.network.task import Task
 from hwsim.study.files import Files
 from hwsim.study.keys import Data, Network, Rows
@@ -24,15 +23,6 @@ SET_BY_THE_STUDY = {
     "engine": "use --engine",
     "aware_of": 'write training = "hardware-aware"',
 }
-
-
-@contextmanager
-def at(place: str) -> Iterator[None]:
-    """Puts `place`, a file or a key, before the message of an `InputError`."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{place}: {error}") from None
 
 
 def dataset(keys: Data, files: Files, test_key: str = "data.test") -> Dataset:

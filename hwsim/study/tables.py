@@ -39,6 +39,11 @@ def save(path: Path, parts: Iterable[pd.DataFrame]) -> None:
             file.write(safe.to_csv(header=number == 0, index=False, lineterminator="\n").encode())
 
 
+def as_written(text: str) -> str:
+    """A cell that `save` wrote, without the apostrophe that it may have added."""
+    return text[1:] if text.startswith("'") and _FORMULA.match(text, 1) else text
+
+
 def measurements(results: Results) -> Iterator[pd.DataFrame]:
     """The rows of `results.csv`, in parts that are small enough to hold."""
     study = results.study

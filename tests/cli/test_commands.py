@@ -65,11 +65,16 @@ def test_run_says_the_answer_and_compare_reads_its_folders(cli, no_report):
         (["run", "good.toml", "--engine=numpy", "--out", "."], "holds other files"),
         (["run", "good.toml", "--engine=numpy", "--device=0"], "--engine numpy uses none"),
         (["compare", "a", "b"], "run.json: there is no such file"),
+        (["check", "fault.toml", "--quick"], "fault.toml: faults: sweep: unknown fault 'fliped'"),
+        (["check", "search.toml", "--quick"], "search.toml: search.per_layer: unknown key 'bitz'"),
+        (["kernels", "export", "good.toml", "--out=o", "--hardware=b"], "good.toml: unknown hard"),
         (["init", "good.toml"], "good.toml exists already"),
     ],
 )
 def test_bad_input_exits_with_2_and_one_message(cli, arguments, message):
     files = {"good": SMALL, "bad": SMALL + "bitz = 3\n", "layer": SMALL + "layers.top.bits = 4\n"}
+    files["fault"] = SMALL + '[faults]\nsweep = "fliped"\n'
+    files["search"] = f"target = 0.9\n{SMALL}[search]\nper_layer.bitz = [3, 4]\n"
     for name, text in files.items():
         Path(f"{name}.toml").write_text(text)
     status, out, errors = cli(*arguments)

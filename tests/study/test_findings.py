@@ -69,11 +69,6 @@ def test_a_rate_that_diverges_fails_its_chips_and_not_the_study(run, training):
     assert results.summary["failed_chips"].tolist() == [2, 0, 2]
 
 
-def test_a_loss_given_in_per_cent_is_pointed_out(run):
-    results = run('chips = 2\ntarget = { max_loss = 2 }\n[hardware.plain]\npreset = "int8"')
-    assert "for two points, write 0.02" in results.findings.cautions[-1]
-
-
 @pytest.mark.parametrize(("dac", "told"), [("bits = 8", True), ('range = "vector"', False)])
 def test_a_gain_that_may_come_from_input_scaling_is_not_put_down_to_learning(run, dac, told):
     results = run(f"""

@@ -89,6 +89,16 @@ def test_files_in_hardware_keys_are_relative_to_the_study_and_known_by_content(s
         ("target = { max = 0.9 }\n" + PCM, "target: higher accuracy is better"),
         ("target = { min = 0.9, yeild = 0.9 }\n" + PCM, "target: .*Did you mean 'yield'"),
         ("target = { min = 0.9, yield = 95 }\n" + PCM, "target.yield: .*less than 1"),
+        ("target = 95\n" + PCM, "target.min: accuracy is at most 1. For 95%, write 0.95"),
+        ("target = { max_loss = 2 }\n" + PCM, "target.max_loss: .*For 2%, write 0.02"),
+        ("target = { max_loss = 1 }\n" + PCM, "target.max_loss: .*For 1%, write 0.01"),
+        ('ages = ["2 mo"]\n' + PCM, "ages.0: wrong unit.*month"),
+        (PCM + "cell.g_max = 25\n", 'g_max: no cell conducts 25 S.*"25 uS"'),
+        (PCM + "sweep.ages = [1, 2]\n", "of its sweep: 'ages' is the same for all designs"),
+        (PCM + "model.hidden = [4, 0]\n", "model: hidden.1: input should be greater"),
+        (PCM + "model.hidden = 0\n", "model: hidden: input should be greater"),
+        (PCM + f"model.hidden = {[2] * 1001}\n", "model: hidden: this may have at most 1,000"),
+        (PCM + "model.epochs = 1_000_000_000\n", "model: epochs: .*100000000"),
         ("hardware = {}\n", "hardware: .*at least 1"),
         ('[hardware]\npreset = "pcm"\n', "hardware.preset: expected a table"),
         (PCM + "chips = 5\n", "hardware.memory: .*'chips'"),
@@ -121,6 +131,8 @@ def test_a_mistake_is_named_with_its_file_and_key(study_file, text, message):
 
 KEYS = "chips seed ages target metrics repeats title min yield metric preset kind sweep adc bits"
 KEYS += " adc.bits model model.training faults stuck_low layers cell file label name test taps"
+KEYS += " search per_layer minimise validation cost node rate rates inject margin repair"
+PLACES = ["top", "model", "design", "sweep", "faults", "search", "cost"]
 WORDS = st.sampled_from(["pcm", "none", "1 day", "overlap", "on-chip", "analog", "", "digits"])
 VALUES = st.recursive(
     WORDS | st.integers(-2, 9) | st.floats() | st.booleans() | st.dates(),
@@ -133,18 +145,31 @@ VALUES = st.recursive(
 
 
 @settings(derandomize=True, max_examples=300, deadline=None, database=None)
-@given(st.sampled_from(["top", "model", "design", "sweep"]), st.sampled_from(KEYS.split()), VALUES)
+@given(st.sampled_from(PLACES), st.sampled_from(KEYS.split()), VALUES)
 def test_any_value_anywhere_loads_or_raises_an_input_error(place, key, value):
     design = {"preset": "pcm", "sweep": {"dac.bits": [4]}}
     study = {"model": {"paradigm": "hopfield"}, "hardware": {"memory": design}}
     tables = {"top": study, "model": study["model"], "design": design, "sweep": design["sweep"]}
-    tables[place][key] = value
+    (tables.get(place) or study.setdefault(place, {}))[key] = value
     try:
         loaded = load(study)
     except hwsim.InputError:
         return
     assert loaded.designs
     json.dumps(loaded.resolved, allow_nan=False)
+
+
+@settings(derandomize=True, max_examples=150, deadline=None, database=None)
+@given(st.integers(0, 150), st.integers(0, 150), st.text("[]{}=,.\"'\n 1e-#\x00é", max_size=3))
+def test_a_damaged_file_loads_or_is_named_in_an_input_error(tmp_path_factory, start, length, put):
+    text = f'ages = ["1 day"]\ntarget = 0.9\n{HOPFIELD}{PCM}sweep = {{ "adc.bits" = [4, 6] }}\n'
+    file = tmp_path_factory.getbasetemp() / "damaged.toml"
+    file.write_text(text[:start] + put + text[start + length :], encoding="utf-8")
+    try:
+        outcome = load(file).source
+    except hwsim.InputError as error:
+        outcome = str(error)
+    assert outcome.startswith(str(file))
 
 
 @pytest.fixture(scope="module")
@@ -156,18 +181,25 @@ def validator():
 
 
 def test_the_schema_accepts_the_examples_the_template_and_every_preset(validator):
-    files = [ROOT / "examples/digits.toml", ROOT / "examples/laser.toml"]
+    files = sorted(ROOT.glob("examples/**/*.toml"))
     for file in [*files, ROOT / "hwsim/study/template.toml"]:
         load(file)
         validator.validate(tomllib.loads(file.read_text(encoding="utf-8")))
     designs = {name: preset["keys"] for name, preset in hwsim.substrate.presets().items()}
     designs["mine"] = {"preset": "pcm", "cell": {"g_max": "2 uS"}, "adc": "none", "dac.bits": 3}
     validator.validate({"model": {"taps": "a.csv"}, "hardware": designs, "target": 0.9})
+    tools = '[search]\nper_layer.adc.bits = [3, 4]\n[cost]\nnode = "28 nm"\n[faults]\nrates = 0.1\n'
+    load(keys := tomllib.loads(HOPFIELD + tools))
+    validator.validate(keys)
 
 
 @pytest.mark.parametrize(
     "text",
-    ["chip = 3\n" + PCM, "chips = 0\n" + PCM, PCM + "adc.bitz = 3\n", PCM + 'mapping = "odd"\n'],
+    [
+        *("chip = 3\n" + PCM, "chips = 0\n" + PCM, PCM + "adc.bitz = 3\n"),
+        *(PCM + 'mapping = "odd"\n', "[faults]\nswep = []\n", "[cost]\nnod = 1\n"),
+        '[search]\nminimise = "price"\n',
+    ],
 )
 def test_the_schema_refuses_what_an_editor_can_know_is_wrong(validator, text):
     assert not validator.is_valid(tomllib.loads(text + HOPFIELD))

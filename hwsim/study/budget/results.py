@@ -9,6 +9,7 @@ import pandas as pd
 
 from hwsim.study.blocks import Failure
 from hwsim.study.budget.switching import REST, TOTAL
+from hwsim.study.display import Displayed
 from hwsim.study.findings import Findings, Row
 from hwsim.study.study import Study
 from hwsim.study.wording import interval, names, number, opening, when
@@ -17,7 +18,7 @@ MOST_CAUSES = 3
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class BudgetResults:
+class BudgetResults(Displayed):
     study: Study
     budget: pd.DataFrame
     """A row for each design, age, metric and cause, as in `budget.csv`."""
@@ -41,9 +42,6 @@ class BudgetResults:
         if beyond := [name for name, rows in own.items() if rows["extrapolated"].any()]:
             cautions.append(extrapolated(beyond))
         return Findings(answer, told, cautions)
-
-    def __repr__(self) -> str:
-        return str(self.findings)
 
 
 def each(

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from os import PathLike
 from typing import TYPE_CHECKING
 
-from hwsim.errors import InputError, unknown
+from hwsim.errors import InputError, at, unknown
 from hwsim.study import lab as labs
 from hwsim.study.lab import Cases, DesignError
 from hwsim.study.loading import Source, load
+from hwsim.study.runner import give_up
 from hwsim.study.study import Design, Study
-from hwsim.study.subject import at
 
 if TYPE_CHECKING:
     from hwsim.study.budget.results import BudgetResults
@@ -56,7 +56,7 @@ def run(
             except DesignError as error:
                 failures[design.name] = error.failure
         if not parts:
-            raise labs.give_up(lab, study, failures)
+            raise give_up(lab.folder, study, failures)
         table = pd.concat(parts, ignore_index=True)
         results = BudgetResults(study, table, failures, lab.folder.path)
         tables.save(results.folder / "budget.csv", [table])

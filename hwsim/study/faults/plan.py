@@ -2,11 +2,10 @@
 
 from dataclasses import dataclass, replace
 
-from hwsim.errors import InputError, unknown
+from hwsim.errors import InputError, at, unknown
 from hwsim.study.faults.logs import with_fault
 from hwsim.study.keys import MOST_DESIGNS, MOST_MEASUREMENTS, Campaigns
 from hwsim.study.study import Design, Study
-from hwsim.study.subject import at
 from hwsim.substrate import Hardware
 
 Pair = tuple[Design, str]

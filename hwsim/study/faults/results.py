@@ -11,6 +11,7 @@ import pandas as pd
 from hwsim.faults import Sites
 from hwsim.study import statistics
 from hwsim.study.blocks import Failure
+from hwsim.study.display import Displayed
 from hwsim.study.faults.logs import GROUPS, Injections
 from hwsim.study.faults.plan import Pair, Plan
 from hwsim.study.findings import Findings, Row, requirement
@@ -24,7 +25,7 @@ _PLACES = ("copy", "plane", "tile", "down", "across", "shifter", "row", "column"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class FaultResults:
+class FaultResults(Displayed):
     """The tables of the campaigns. Each is also in `folder`, as a CSV file of the same name."""
 
     plan: Plan
@@ -126,9 +127,6 @@ class FaultResults:
             told.setdefault(name, []).append(sentence)
         designs = {name: " ".join(sentences) for name, sentences in told.items()}
         return Findings(self._headline(), designs, list(self._cautions()))
-
-    def __repr__(self) -> str:
-        return str(self.findings)
 
     def _headline(self) -> list[str]:
         study = self.plan.study

@@ -1,22 +1,18 @@
 """Run a study's fault campaigns from its file to its report."""
 
-from functools import partial
 from os import PathLike
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from hwsim.errors import InputError
 from hwsim.study import tables
-from hwsim.study import workers as pools
-from hwsim.study.blocks import Campaign, setting
+from hwsim.study.blocks import Campaign
 from hwsim.study.faults.logs import Injections
 from hwsim.study.faults.plan import Plan
 from hwsim.study.faults.singles import Bench, Singles
-from hwsim.study.folder import Folder, RunError
 from hwsim.study.loading import Source, load
-from hwsim.study.runner import bar
+from hwsim.study.runner import bar, claimed, give_up
 from hwsim.substrate.checks import whole
 
 if TYPE_CHECKING:
@@ -44,37 +40,31 @@ def run(
 
     plan = Plan.of(study := load(study))
     swept = plan.swept
-    path = Path("results", f"{Path(study.source).stem}-faults") if out is None else Path(out)
-    identity = {**study.resolved, "faults": plan.keys.model_dump(mode="json")}
-    with pools.start(workers, scheduler) as pool:
-        shared = pool.submit(partial(setting, engine)).result()
-        folder = Folder(path, {"title": study.title, **shared, "study": identity})
-        with folder.claimed():
-            singles = Singles(plan, path, engine)
-            injections = singles.survey(pool)
-            chips = len(swept.designs) * study.keys.repeats * study.keys.chips
-            with bar("Chips and injections", chips + injections, progress) as advance:
-                campaign = Campaign(swept, folder, shared, advance)
-                campaign.complete(pool)
-                singles.complete(pool, advance)
-            failures = singles.failures | campaign.failures
-            causes = {name: failure.cause for name, failure in failures.items()}
-            scores, logs = campaign.scores(), singles.results()
-            if not (scores or logs):
-                folder.record("failed", failures=causes)
-                name, first = next(iter(failures.items()))
-                kind = InputError if first.bad_input else RunError
-                raise kind(f"{study.source}: the design {name!r} failed: {first.cause}")
-            points = Results(swept, scores, campaign.references(), campaign.failures, shared, path)
-            sites = {design: survey.sites for design, survey in singles.surveys.items()}
-            results = FaultResults(plan, points, sites, logs, failures)
-            if scores:
-                tables.save(path / "results.csv", tables.measurements(points))
-            for name in TABLES:
-                if len(table := getattr(results, name)):
-                    tables.save(path / f"{name}.csv", [table])
-            report.write(results)
-            folder.record("finished", failures=causes)
+    keys = plan.keys.model_dump(mode="json")
+    with claimed(study, out, engine, workers, scheduler, faults=keys) as (folder, pool, shared):
+        path = folder.path
+        singles = Singles(plan, path, engine)
+        injections = singles.survey(pool)
+        chips = len(swept.designs) * study.keys.repeats * study.keys.chips
+        with bar("Chips and injections", chips + injections, progress) as advance:
+            campaign = Campaign(swept, folder, shared, advance)
+            campaign.complete(pool)
+            singles.complete(pool, advance)
+        failures = singles.failures | campaign.failures
+        causes = {name: failure.cause for name, failure in failures.items()}
+        scores, logs = campaign.scores(), singles.results()
+        if not (scores or logs):
+            raise give_up(folder, study, failures)
+        points = Results(swept, scores, campaign.references(), campaign.failures, shared, path)
+        sites = {design: survey.sites for design, survey in singles.surveys.items()}
+        results = FaultResults(plan, points, sites, logs, failures)
+        if scores:
+            tables.save(path / "results.csv", tables.measurements(points))
+        for name in TABLES:
+            if len(table := getattr(results, name)):
+                tables.save(path / f"{name}.csv", [table])
+        report.write(results)
+        folder.record("finished", failures=causes)
     return results
 
 

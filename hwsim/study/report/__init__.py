@@ -5,6 +5,6 @@ A further part of the report is a function from `Results` to a `Section`, listed
 
 from hwsim.study.report.page import Section, Table, write_page
 from hwsim.study.report.plots import Drawing, Plot
-from hwsim.study.report.sections import SECTIONS, for_notebook, write
+from hwsim.study.report.sections import SECTIONS, write
 
-__all__ = ["SECTIONS", "Drawing", "Plot", "Section", "Table", "for_notebook", "write", "write_page"]
+__all__ = ["SECTIONS", "Drawing", "Plot", "Section", "Table", "write", "write_page"]

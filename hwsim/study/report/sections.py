@@ -9,7 +9,7 @@ from typing import Any
 
 from hwsim.study.findings import Row, requirement
 from hwsim.study.report import costs, populations, trends
-from hwsim.study.report.page import Section, Table, templates, write_page
+from hwsim.study.report.page import Section, Table, write_page
 from hwsim.study.report.plots import Drawing
 from hwsim.study.results import Results
 from hwsim.study.wording import age, count, interval, number, percent, when
@@ -20,11 +20,11 @@ _CLIPS = ("clipped_", "_overflows")
 
 def overview(results: Results) -> Section:
     study = results.study
-    tables = [_overview(results, index) for index in range(len(study.metrics))]
+    tables = [summary_table(results, index) for index in range(len(study.metrics))]
     return Section(f"Each design, {when(study.ages_s[-1])}", tables=tables)
 
 
-def _overview(results: Results, index: int) -> Table:
+def summary_table(results: Results, index: int) -> Table:
     study, metric = results.study, results.study.metrics[index]
     columns: dict[str, Callable[[Row], str]] = {"design": _design}
     if study.target and index == 0:
@@ -218,11 +218,6 @@ def write(results: Results) -> None:
     repeats = f", trained {study.keys.repeats} times" * (study.keys.repeats > 1)
     subtitle = f"{size}{repeats}. Task: {tasks}."
     write_page(results.folder, study.title, subtitle, results.findings, sections)
-
-
-def for_notebook(results: Results) -> str:
-    parts = {"findings": results.findings, "table": _overview(results, 0)}
-    return templates().get_template("notebook.html").render(title=results.study.title, **parts)
 
 
 def _rows(results: Results, index: int) -> list[Row]:

@@ -1,5 +1,5 @@
 """Find the cheapest design that meets a study's target."""
 
-from hwsim.study.search.runner import run
+from hwsim.study.search.runner import prepare, run
 
-__all__ = ["run"]
+__all__ = ["prepare", "run"]

@@ -13,14 +13,13 @@ from hwsim.arrays import Floats, Ints
 from hwsim.data import Dataset
 from hwsim.data.arrays import is_array_file
 from hwsim.data.splitting import TEST_SHARE, split
-from hwsim.errors import InputError
+from hwsim.errors import InputError, at
 from hwsim.network.task import Task
 from hwsim.study import subject
 from hwsim.study.files import Files
 from hwsim.study.keys import Rows, Search
 from hwsim.study.lab import Cases
 from hwsim.study.study import Recipe, Study
-from hwsim.study.subject import at
 
 PRICING_ROWS = 64
 

@@ -9,12 +9,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from hwsim.errors import InputError
+from hwsim.errors import InputError, at
 from hwsim.study import sweeps
 from hwsim.study.keys import MOST_DESIGNS
 from hwsim.study.search.walk import FIRST_CHIPS, Walk
 from hwsim.study.study import Design
-from hwsim.study.subject import at
 from hwsim.substrate import Hardware, hardware
 
 Ladders = Mapping[str, Sequence[Any]]

@@ -13,6 +13,7 @@ import pandas as pd
 from hwsim.study import statistics
 from hwsim.study.blocks import Failure
 from hwsim.study.designs import jsonable
+from hwsim.study.display import Displayed
 from hwsim.study.findings import Findings
 from hwsim.study.results import Results
 from hwsim.study.scores import Scores
@@ -40,7 +41,7 @@ class Confirmation(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class SearchResults:
+class SearchResults(Displayed):
     """Each table is also in `folder`, as a CSV file of the same name, unless it is empty."""
 
     study: Study
@@ -110,9 +111,6 @@ class SearchResults:
             "hardware": json.loads(json.dumps(keys, default=jsonable)),
             "ties": [design.name for design in self.ties],
         }
-
-    def __repr__(self) -> str:
-        return str(self.findings)
 
     def _row(self, design: Design) -> dict[str, Any]:
         walk, (status, reason) = self.walk, findings.fate(self, design)

@@ -4,18 +4,18 @@ from dataclasses import replace
 from os import PathLike
 from typing import TYPE_CHECKING
 
-from hwsim.errors import InputError
+from hwsim.errors import InputError, at
 from hwsim.study import lab as labs
 from hwsim.study import statistics
 from hwsim.study.keys import Search
 from hwsim.study.lab import DesignError, Lab
 from hwsim.study.loading import Source, load
+from hwsim.study.runner import give_up
 from hwsim.study.search import descent
 from hwsim.study.search.cases import Division, divide
 from hwsim.study.search.standing import judge
 from hwsim.study.search.walk import Walk
 from hwsim.study.study import Design, Study
-from hwsim.study.subject import at
 
 if TYPE_CHECKING:
     from hwsim.study.search.results import Confirmation, SearchResults
@@ -40,11 +40,7 @@ def run(
     from hwsim.study.report import search as report
 
     study = load(study)
-    keys = study.keys.search or Search()
-    with at(study.source):
-        _check_target(study)
-        descent.check(study.designs, keys.per_layer)
-        division = divide(study, keys)
+    keys, division = prepare(study)
     options = out, engine, workers, scheduler, progress
     with labs.opened(study, "search", division.identity, *options) as lab:
         results = _search(lab, division, keys)
@@ -55,6 +51,15 @@ def run(
         causes = {name: failure.cause for name, failure in results.failures.items()}
         lab.folder.record("finished", failures=causes, answer=results.answer())
     return results
+
+
+def prepare(study: Study) -> tuple[Search, Division]:
+    """Check a study's `[search]`, and divide its cases."""
+    keys = study.keys.search or Search()
+    with at(study.source):
+        _check_target(study)
+        descent.check(study.designs, keys.per_layer)
+        return keys, divide(study, keys)
 
 
 def _check_target(study: Study) -> None:
@@ -82,7 +87,7 @@ def _search(lab: Lab, division: Division, keys: Search) -> SearchResults:
     if not leaders and walk.nearest():
         leaders = walk.leaders()  # on all of its chips, the closest may meet the target after all
     if len(walk.failures) == len(study.designs):
-        raise labs.give_up(lab, study, walk.failures)
+        raise give_up(lab.folder, study, walk.failures)
     ties, confirmations = [], []
     if leaders:
         ties = sorted([*leaders[1:], *walk.siblings(leaders[0])], key=walk.queue.index)
@@ -116,5 +121,5 @@ def _confirm(lab: Lab, division: Division, design: Design, lot: int) -> Confirma
         [scores] = lab.scores(division.test, [design], chips)
         reference = lab.reference(division.test, design)
     except DesignError as error:
-        raise labs.give_up(lab, study, {design.name: error.failure}) from None
+        raise give_up(lab.folder, study, {design.name: error.failure}) from None
     return Confirmation(design, chips, scores, reference, judge(study, scores, reference))
