@@ -1,8 +1,8 @@
 // The FPGA family: single-work-item kernels whose sizes are compile-time constants.
 //
-// The host adds one line after the shared source for each kernel, such as
-// `PRODUCT_KERNEL(name, slots, the fields of its Plan)`. A compiler then drops the stages that the
-// plan does not use, and builds pipelines for the rest.
+// After the shared source, the host defines `name_PLAN` as the fields of each kernel's Plan, and adds
+// a line such as `PRODUCT_KERNEL(name, slots)`. A compiler then drops the stages that the plan does
+// not use, and builds pipelines for the rest.
 
 #define TASK kernel __attribute__((reqd_work_group_size(1, 1, 1))) void
 
@@ -15,11 +15,11 @@
         Y_OF(call, chip)[vector * p->columns + j] = slots[p->total + j]
 
 // x is (chips or 1, lead + vectors, inputs) and y is (chips, vectors, columns), here and below.
-#define PRODUCT_KERNEL(name, SLOTS, ...) \
+#define PRODUCT_KERNEL(name, SLOTS) \
     TASK name(Call call, global const real *restrict x, global const real *restrict matrix, \
               global real *restrict y) \
     { \
-        const Plan plan = {__VA_ARGS__}, *p = &plan; \
+        const Plan plan = {name##_PLAN}, *p = &plan; \
         local real slots[SLOTS]; \
         EACH_VECTOR { \
             load(p, &call, X_OF(call, chip), vector, 0, p->rows, slots + p->drive); \
@@ -54,13 +54,13 @@
         } \
     }
 
-#define READ_KERNEL(name, SLOTS, ...) \
+#define READ_KERNEL(name, SLOTS) \
     TASK name(Call call, global const real *restrict x, global const real *restrict matrix, \
               global const real *restrict variance, global const real *restrict power, \
               global const real *restrict table, global uint *restrict ledger, \
               global real *restrict y) \
     { \
-        const Plan plan = {__VA_ARGS__}, *p = &plan; \
+        const Plan plan = {name##_PLAN}, *p = &plan; \
         local real slots[SLOTS]; \
         EACH_VECTOR { \
             read_run(p, &call, chip, vector, 1, 0, p->columns, x, matrix, variance, power, table, \

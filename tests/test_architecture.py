@@ -51,3 +51,9 @@ def test_imports_run_one_way(edges):
 def test_networks_name_no_back_end_and_paradigms_no_engine(edges):
     assert {e for e in edges if e[1] in ("network", "paradigms") and e[2] in BACK_ENDS} == set()
     assert {e for e in edges if e[1:] == ("paradigms", "engines")} == set()
+
+
+def test_kernels_use_no_variadic_macros_which_opencl_1_2_forbids():
+    sources = list((Path(__file__).parents[1] / "kernels").glob("*.cl"))
+    assert sources
+    assert not [file.name for file in sources if "__VA_ARGS__" in file.read_text("utf-8")]
