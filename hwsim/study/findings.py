@@ -198,8 +198,7 @@ def _on_scaling(results: Results) -> Iterator[str]:
     """Chips that learn cannot have their input ranges calibrated, and that alone can help them."""
     learning: dict[bool, list[str]] = {True: [], False: []}
     for design in results.designs:
-        dac = getattr(design.hardware, "dac", None)
-        if design.hardware.scales_weights and (dac is None or dac.range is None):
+        if design.hardware.learning_rescales:
             learning[design.training == "on-chip" or bool(design.retraining)].append(design.name)
     if all(learning.values()):
         yield (

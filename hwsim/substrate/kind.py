@@ -65,6 +65,11 @@ class Hardware(Plugin):
         return False
 
     @property
+    def learning_rescales(self) -> bool:
+        """Whether chips that learn scale each vector by its peak, and deployed ones do not."""
+        return self.scales_weights
+
+    @property
     def signed_weights(self) -> bool:
         """Whether a negative weight may be written."""
         return True

@@ -63,6 +63,10 @@ class Physical(Hardware):
         } | super().effects()
 
     @property
+    def learning_rescales(self) -> bool:
+        return self.dac.range is None
+
+    @property
     def scales_weights(self) -> bool:
         return True
 
