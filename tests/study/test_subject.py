@@ -91,3 +91,20 @@ def test_an_imported_models_external_weights_are_part_of_the_study(run, blobs, l
     assert (blobs / "m.onnx").read_bytes() == graph
     with pytest.raises(hwsim.InputError, match=r"changes designs\.a\.model\.onnx"):
         run(IMPORTED + '"float32"\n', out)
+
+
+@pytest.mark.parametrize(
+    ("width", "classes", "message"), [(2, 3, r"takes \(rows, 3\)"), (3, 4, "the label 3 is not")]
+)
+def test_rows_that_an_imported_model_cannot_take_are_named(
+    run, blobs, linear, width, classes, message
+):
+    np.savez(blobs / "blobs.npz", X=np.ones((40, width)), y=np.arange(40) % classes)
+    with pytest.raises(hwsim.InputError, match=rf"study\.toml: .*blobs\.npz: .*{message}"):
+        run(IMPORTED + '"float32"\n')
+
+
+def test_one_hot_labels_are_refused_with_their_fix(run, blobs):
+    np.savez(blobs / "hot.npz", X=np.eye(3)[np.arange(30) % 3], y=np.eye(3)[np.arange(30) % 3])
+    with pytest.raises(hwsim.InputError, match=r"hot\.npz has 3 labels for each row.*argmax"):
+        run('[model]\nparadigm = "perceptron"\n[data]\nfile = "hot.npz"\n')
