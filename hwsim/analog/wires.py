@@ -19,6 +19,7 @@ Ohms = Annotated[float, in_units("ohm"), Field(ge=0)]
 
 LARGEST = 1024
 _VALUES_AT_ONCE = 1 << 16
+_SEPARABLE = 300  # up to this attenuation, exp(a - b) is safe as exp(a) exp(-b), which is quicker
 _DIRECT = 16  # below this size LAPACK's inverse is as quick as matrix products
 
 
@@ -86,10 +87,12 @@ class _Ladders:
     def coupling(self, line: int, upper: Floats) -> Floats:
         """`r D (T + r D)^-1 D` for one line of each tile. `upper` is 1 above the diagonal."""
         cells, fall = self.conductance[:, line], self.attenuation[:, line]
-        half = fall[:, :, None] - fall[:, None, :]
-        np.exp(half.clip(-700, 0, out=half), out=half)
-        half *= (self.resistance * cells * self.impedance[:, line])[:, :, None]
-        half *= cells[:, None, :]
+        near, far = self.resistance * cells * self.impedance[:, line], cells
+        if fall[:, -1].max() < _SEPARABLE:
+            half = (near * np.exp(fall))[:, :, None] * (far * np.exp(-fall))[:, None, :]
+        else:
+            half = np.exp((fall[:, :, None] - fall[:, None, :]).clip(-700, 0))
+            half *= near[:, :, None] * far[:, None, :]
         half *= upper
         both: Floats = half + half.swapaxes(1, 2)
         return both

@@ -52,7 +52,7 @@ def compete(
     Within a block only the distances `D_ij = ‖x_i − w_j‖²` are kept up. Step t makes them
     `(1 − g_j)(D_ij − g_j D_tj) + g_j ‖x_i − x_t‖²`. One more row, the origin, carries the squares.
     """
-    from scipy.linalg.blas import dger
+    from scipy.linalg.blas import dgemm
 
     inputs, columns = weights.shape
     block = 24
@@ -67,10 +67,11 @@ def compete(
         gains, turned, every, one = [], distances.T, np.ones(len(rows)), np.ones(columns)
         for t, (own, others) in enumerate(zip(distances[:-1], apart, strict=False), begin):
             gains.append(g := pull(t, own.argmin()))
-            # dger adds an outer product to `turned` in place, faster than NumPy broadcasts one.
-            dger(-1.0, g * own, every, a=turned, overwrite_a=True)
+            # These add outer products to `turned` in place, faster than NumPy broadcasts them.
+            # dger would start SciPy's threads, which then fight NumPy's.
+            dgemm(-1.0, g * own, every, 1.0, turned, 0, 1, 1)
             distances *= one - g
-            dger(1.0, g, others, a=turned, overwrite_a=True)
+            dgemm(1.0, g, others, 1.0, turned, 0, 1, 1)
         squares, shares = distances[-1], np.array(gains)
         kept = np.cumprod(1 - shares[::-1], axis=0)[::-1]
         shares[:-1] *= kept[1:]

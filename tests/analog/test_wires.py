@@ -94,3 +94,11 @@ def test_a_reference_column_hangs_at_the_far_end_of_the_rows():
 def test_a_tile_too_large_to_solve_is_refused_at_once():
     with pytest.raises(hwsim.InputError, match="smaller tile"):
         crossbar(np.ones((1100, 1100)), 1.0, 1.0)
+
+
+def test_columns_that_no_current_reaches_change_nothing_before_them():
+    cells = np.random.default_rng(0).uniform(0.5, 1, (70, 70))
+    # The voltage falls by more than e^-700 along a whole row, and by far less along ten cells.
+    whole, first = (effective_conductance(cells[:, :n], 1e5, 1.0) for n in (70, 10))
+    assert np.isfinite(whole).all()
+    assert_allclose(whole[:, :5], first[:, :5], rtol=1e-9)
