@@ -52,7 +52,9 @@ def compete(
     Within a block only the distances `D_ij = ‖x_i − w_j‖²` are kept up. Step t makes them
     `(1 − g_j)(D_ij − g_j D_tj) + g_j ‖x_i − x_t‖²`. One more row, the origin, carries the squares.
     """
-    from scipy.linalg.blas import dgemm
+    from scipy.linalg import blas
+
+    dgemm: Any = blas.dgemm  # its stubs lack the vectors and positional arguments that it takes
 
     inputs, columns = weights.shape
     block = 24

@@ -14,7 +14,7 @@ from hwsim.substrate.description import Plugin
 from hwsim.substrate.effects import Effect
 from hwsim.substrate.quantities import Number, Siemens, Whole, in_units
 
-Spread = Annotated[Number, Field(ge=0)]
+Spread = Annotated[Number, Field(ge=0, le=1e6)]
 
 
 def _of_one_cell(conductance: float) -> float:
