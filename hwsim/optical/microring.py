@@ -16,8 +16,8 @@ from hwsim.substrate.quantities import Number, Whole, in_units
 Kelvins = Annotated[float, in_units("K")]
 
 MOST_CHANNELS = 128
-_ANY_SIZE = 2**31
 """On one bus, whatever the free spectral range."""
+_ANY_SIZE = 2**31
 
 
 class Temperature(Description):

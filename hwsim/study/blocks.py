@@ -1,7 +1,7 @@
 """Cut a study into blocks of chips, and get each one done once."""
 
 import platform
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from importlib import metadata
@@ -26,6 +26,16 @@ class Failure(NamedTuple):
 
     cause: str
     bad_input: bool
+
+    @classmethod
+    def of(cls, error: BaseException) -> Failure:
+        bad_input = isinstance(error, InputError)
+        return cls(str(error) if bad_input else f"{type(error).__name__}: {error}", bad_input)
+
+
+def causes(failures: Mapping[str, Failure]) -> dict[str, str]:
+    """Failures as a folder records them."""
+    return {name: failure.cause for name, failure in failures.items()}
 
 
 @cache
@@ -148,10 +158,8 @@ class Campaign:
         def failed(error: BaseException) -> None:
             if isinstance(error, RunError):
                 raise error
-            bad_input = isinstance(error, InputError)
-            cause = str(error) if bad_input else f"{type(error).__name__}: {error}"
             for design in designs:
-                self.failures.setdefault(design.name, Failure(cause, bad_input))
+                self.failures.setdefault(design.name, Failure.of(error))
 
         return Job(work, done, failed, lambda: any(d.name not in self.failures for d in designs))
 

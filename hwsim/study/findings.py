@@ -8,7 +8,7 @@ import numpy as np
 
 from hwsim.network import shortfall
 from hwsim.study import judging, pareto, statistics
-from hwsim.study.wording import count, interval, names, number, opening, percent, when
+from hwsim.study.wording import count, estimate, interval, names, number, opening, percent, when
 
 if TYPE_CHECKING:
     from hwsim.study.results import Results
@@ -144,8 +144,7 @@ def _on_winner(results: Results, last: list[Row]) -> Iterator[str]:
 
 def _on_design(results: Results, rows: list[Row]) -> str:
     row, label = rows[-1], results.study.metrics[0].label
-    ends = interval(row["mean_low"], row["mean_high"])
-    text: str = f"{label} {number(row['mean'])}" + f" ({ends})" * (" to " in ends)
+    text = f"{label} {estimate(row['mean'], row['mean_low'], row['mean_high'])}"
     text += f" {when(row['age_s'])}" + ", extrapolated" * bool(row["extrapolated"]) + "."
     if not np.isnan(row["yield"]):
         bounds = f"{percent(row['yield_low'], 'down')} to {percent(row['yield_high'], 'up')}"

@@ -12,7 +12,7 @@ from functools import partial
 from os import PathLike
 from typing import Any
 
-from hwsim.errors import InputError, at
+from hwsim.errors import at
 from hwsim.network.task import Task
 from hwsim.study import blocks, evaluation
 from hwsim.study.blocks import Failure
@@ -47,10 +47,8 @@ class DesignError(Exception):
     """One design cannot be scored, and the others may go on."""
 
     def __init__(self, error: BaseException) -> None:
-        bad_input = isinstance(error, InputError)
-        cause = str(error) if bad_input else f"{type(error).__name__}: {error}"
-        super().__init__(cause)
-        self.failure = Failure(cause, bad_input)
+        self.failure = Failure.of(error)
+        super().__init__(self.failure.cause)
 
 
 class Lab:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from hwsim.errors import InputError
 from hwsim.study import workers as pools
-from hwsim.study.blocks import Campaign, Failure, setting
+from hwsim.study.blocks import Campaign, Failure, causes, setting
 from hwsim.study.folder import Folder, RunError
 from hwsim.study.loading import Source, load
 from hwsim.study.study import Study
@@ -85,7 +85,7 @@ def claimed(
 
 def give_up(folder: Folder, study: Study, failures: Mapping[str, Failure]) -> Exception:
     """What to raise when no design could be scored."""
-    folder.record("failed", failures={name: one.cause for name, one in failures.items()})
+    folder.record("failed", failures=causes(failures))
     name, first = next(iter(failures.items()))
     others = " (No other design finished either.)" if len(failures) > 1 else ""
     kind = InputError if first.bad_input else RunError
@@ -99,7 +99,6 @@ def _finish(study: Study, campaign: Campaign, folder: Folder, shared: dict[str, 
     failures = {
         d.name: campaign.failures[d.name] for d in study.designs if d.name in campaign.failures
     }
-    causes = {name: failure.cause for name, failure in failures.items()}
     if len(failures) == len(study.designs):
         raise give_up(folder, study, failures)
     results = Results(
@@ -107,9 +106,9 @@ def _finish(study: Study, campaign: Campaign, folder: Folder, shared: dict[str, 
     )
     tables.write(results)
     report.write(results)
-    folder.record("finished", failures=causes)
-    for name, cause in causes.items():
-        _LOG.error("%s: the design %r failed: %s", study.source, name, cause)
+    folder.record("finished", failures=causes(failures))
+    for name, failure in failures.items():
+        _LOG.error("%s: the design %r failed: %s", study.source, name, failure.cause)
     return results
 
 

@@ -1,8 +1,9 @@
 """Numbers, ages and lists as a reader would write them."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from itertools import accumulate
+from typing import Any
 
 _PREFIXES = dict(zip(range(-18, 10, 3), [*"afpnµm", "", *"kMG"], strict=True))
 _UNITS = {
@@ -31,6 +32,17 @@ def interval(low: float, high: float, digits: int = 4) -> str:
     if math.isnan(low) or math.isnan(high):
         return "–"
     return " to ".join(dict.fromkeys([number(low, digits), number(high, digits)]))
+
+
+def estimate(value: float, low: float, high: float, digits: int = 4, form: str = " ({})") -> str:
+    """A figure, and then its interval in this `form`, unless that is too narrow to show."""
+    ends = interval(low, high, digits)
+    return number(value, digits) + form.format(ends) * (" to " in ends)
+
+
+def with_interval(row: Mapping[Hashable, Any], name: str, digits: int = 4) -> str:
+    """The column `name` of a row, with its interval beneath it."""
+    return estimate(row[name], row[f"{name}_low"], row[f"{name}_high"], digits, "\n{}")
 
 
 def amount(value: float, column: str, digits: int = 2) -> str:

@@ -8,8 +8,8 @@ import numpy as np
 from hwsim.arrays import Count, Floats
 from hwsim.engines.integer import Word
 from hwsim.engines.matrix import Matrix
-from hwsim.engines.opencl.integer import C_TYPES, FILES, Layout, count, per_chip, up
-from hwsim.engines.opencl.integer_read import fusable, settings_of, word_of
+from hwsim.engines.opencl.integer import C_TYPES, FILES, Layout, per_chip, up
+from hwsim.engines.opencl.integer_read import fusable, gain_mask, outcome, settings_of, word_of
 from hwsim.engines.opencl.plan import Call, dense_plan
 from hwsim.engines.opencl.runtime import Runtime
 from hwsim.engines.opencl.transfer import feed, result_for
@@ -59,7 +59,7 @@ class Launch:
         self._weights, self._start_step = layout.weights(weights), per_chip(start)
         self._tables = runtime.upload(settings), runtime.upload(start)
         sizes = x.shape[2], delays - 1, self._columns, per_chip(settings), self._start_step
-        gains = -1 << 52 if scaling.shifts_only else -1, self._by_vector
+        gains = gain_mask(scaling), self._by_vector
         self._read = struct.pack("15q", *sizes, *gains, *word_of(mac.x), *word_of(output))
         defines: dict[str, int | str] = {
             "GIVEN": C_TYPES[x.dtype.str[1:]],
@@ -89,8 +89,7 @@ class Launch:
             y,
             self.shape[2] - 1,
         )
-        *found, hard = runtime.download(ledger, counts.shape, counts.dtype).T
-        return None if hard.any() else (y, [count(each) for each in found])
+        return outcome(y, runtime.download(ledger, counts.shape, counts.dtype))
 
     def _start(self, call: Call, x: Any, y: Any, ledger: Any) -> None:
         runtime, layout, group = self.runtime, self._layout, self.runtime.group

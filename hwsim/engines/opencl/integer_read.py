@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hwsim.arrays import Count, Floats
+from hwsim.arrays import Count, Floats, Ints
 from hwsim.engines.integer import FLOAT_BITS, Word
 from hwsim.engines.matrix import Matrix
 from hwsim.engines.opencl.integer import C_TYPES, FILES, Layout, count, per_chip, up
@@ -57,7 +57,7 @@ class Launch:
         self._room = runtime.compute_units * space * layout.size
         self._result = chips, time, columns
         plan = (*self._result, run, part, per_chip(x), per_chip(settings))
-        gains = by_vector, -1 << 52 if scaling.shifts_only else -1
+        gains = by_vector, gain_mask(scaling)
         words = *word_of(mac.x), *word_of(output)
         (held, held_chip), start = layout.weights(weights), layout.start(start, columns)
         steps = 0, held_chip, per_chip(start)
@@ -89,8 +89,7 @@ class Launch:
             runtime.enqueue(self._kernel, (runtime.compute_units,), *self._fixed, *own, local=(1,))
 
         runtime.run(enqueue, Out(y), Out(counts, keep=True))
-        *found, hard = counts[:-1].T
-        return None if hard.any() else (y, [count(each) for each in found])
+        return outcome(y, counts[:-1])
 
 
 def fusable(layout: Layout, output: Word, most: int | None) -> bool:
@@ -101,6 +100,17 @@ def fusable(layout: Layout, output: Word, most: int | None) -> bool:
         and (most or layout.mac.accumulator.reach) <= 1 << FLOAT_BITS
         and (output.signed or output.width <= _ROUNDABLE_BITS)
     )
+
+
+def gain_mask(scaling: Scaling) -> int:
+    """The bits of a double that a vector's own gain keeps: for a shift, none of the mantissa."""
+    return -1 << 52 if scaling.shifts_only else -1
+
+
+def outcome(y: Floats, counts: Ints) -> tuple[Floats, list[Count]] | None:
+    """The outputs and their counts, or None if a value was too large for the kernel to round."""
+    *found, hard = counts.T
+    return None if hard.any() else (y, [count(each) for each in found])
 
 
 def settings_of(scaling: Scaling, columns: int) -> Floats:

@@ -12,7 +12,7 @@ from hwsim.study.budget.switching import REST, TOTAL
 from hwsim.study.display import Displayed
 from hwsim.study.findings import Findings, Row
 from hwsim.study.study import Study
-from hwsim.study.wording import interval, names, number, opening, when
+from hwsim.study.wording import estimate, names, number, opening, when
 
 MOST_CAUSES = 3
 
@@ -110,5 +110,4 @@ def _cause(row: Row) -> str:
 
 def _loss(rows: pd.DataFrame) -> str:
     row = total(rows)
-    ends = interval(row["alone_low"], row["alone_high"], 2)
-    return number(row["alone"], 2) + f" ({ends})" * (" to " in ends)
+    return estimate(row["alone"], row["alone_low"], row["alone_high"], 2)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from hwsim.errors import InputError, at, unknown
 from hwsim.study import lab as labs
+from hwsim.study.blocks import causes
 from hwsim.study.lab import Cases, DesignError
 from hwsim.study.loading import Source, load
 from hwsim.study.runner import give_up
@@ -61,7 +62,7 @@ def run(
         results = BudgetResults(study, table, failures, lab.folder.path)
         tables.save(results.folder / "budget.csv", [table])
         report.write(results)
-        lab.folder.record("finished", failures={n: one.cause for n, one in failures.items()})
+        lab.folder.record("finished", failures=causes(failures))
     return results
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from hwsim.errors import InputError
 from hwsim.study import tables
-from hwsim.study.blocks import Campaign
+from hwsim.study.blocks import Campaign, causes
 from hwsim.study.faults.logs import Injections
 from hwsim.study.faults.plan import Plan
 from hwsim.study.faults.singles import Bench, Singles
@@ -51,7 +51,6 @@ def run(
             campaign.complete(pool)
             singles.complete(pool, advance)
         failures = singles.failures | campaign.failures
-        causes = {name: failure.cause for name, failure in failures.items()}
         scores, logs = campaign.scores(), singles.results()
         if not (scores or logs):
             raise give_up(folder, study, failures)
@@ -64,7 +63,7 @@ def run(
             if len(table := getattr(results, name)):
                 tables.save(path / f"{name}.csv", [table])
         report.write(results)
-        folder.record("finished", failures=causes)
+        folder.record("finished", failures=causes(failures))
     return results
 
 

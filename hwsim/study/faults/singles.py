@@ -157,9 +157,7 @@ class Singles:
         def failed(error: BaseException) -> None:
             if isinstance(error, RunError):
                 raise error
-            bad_input = isinstance(error, InputError)
-            cause = str(error) if bad_input else f"{type(error).__name__}: {error}"
-            self.failures.setdefault(design.name, Failure(cause, bad_input))
+            self.failures.setdefault(design.name, Failure.of(error))
 
         return Job(work, done, failed, lambda: design.name not in self.failures)
 

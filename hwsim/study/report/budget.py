@@ -14,7 +14,7 @@ from hwsim.study.report import plots
 from hwsim.study.report.page import Section, Table, write_page
 from hwsim.study.report.plots import COLOURS, Plot
 from hwsim.study.study import Study
-from hwsim.study.wording import count, interval, number, when
+from hwsim.study.wording import count, number, when, with_interval
 
 METHOD = (
     "Each effect and each layer is switched on alone, in otherwise ideal hardware, and then off "
@@ -62,13 +62,8 @@ def _cells(row: Row) -> list[str]:
     notes = [f"on top of {row['needs']}"] * bool(row["needs"])
     notes += [f"regained once {row['needed_by']} is off"] * bool(row["needed_by"])
     if row["by"] == "total" and row["cause"] == REST:
-        return ["every effect off\nagainst float", _figure(row, "alone"), "–"]
-    return [f"{row['cause']}\n{', '.join(notes)}", *(_figure(row, way) for way in _WAYS)]
-
-
-def _figure(row: Row, way: str) -> str:
-    ends = interval(row[f"{way}_low"], row[f"{way}_high"], 2)
-    return number(row[way], 2) + f"\n{ends}" * (" to " in ends)
+        return ["every effect off\nagainst float", with_interval(row, "alone", 2), "–"]
+    return [f"{row['cause']}\n{', '.join(notes)}", *(with_interval(row, way, 2) for way in _WAYS)]
 
 
 def _bars(data: pd.DataFrame, whole: float, label: str, axes: Axes) -> None:

@@ -15,7 +15,7 @@ from hwsim.study.report.page import Section, Table, write_page
 from hwsim.study.report.plots import Plot
 from hwsim.study.search.results import SearchResults
 from hwsim.study.search.walk import COSTS
-from hwsim.study.wording import age, amount, count, interval, names, number, percent
+from hwsim.study.wording import age, amount, count, names, number, percent, with_interval
 
 _COLUMNS = tuple(COSTS.values())
 _FAINT: Row = {"alpha": 0.25}
@@ -46,8 +46,8 @@ def _confirmation(results: SearchResults) -> Section:
             age(row["age_s"]),
             row["verdict"] or ("met" if row["yield"] == 1 else "failed"),
             _yield(row["passed"], row["chips"]),
-            _figure(row, "mean", 4),
-            _figure(row, "loss", 2),
+            with_interval(row, "mean", 4),
+            with_interval(row, "loss", 2),
         ]
         for row in table[table["metric"] == metric.name].to_dict("records")
     ]
@@ -124,11 +124,6 @@ def _method(results: SearchResults) -> Section:
 def _yield(passed: float, chips: int) -> str:
     low, high = statistics.yield_bounds(passed, chips)
     return f"{percent(passed / chips)}\n{percent(low, 'down')} to {percent(high, 'up')}"
-
-
-def _figure(row: Row, name: str, digits: int) -> str:
-    ends = interval(row[f"{name}_low"], row[f"{name}_high"], digits)
-    return number(row[name], digits) + f"\n{ends}" * (" to " in ends)
 
 
 def _scatter(results: SearchResults, data: pd.DataFrame, allowed: float, axes: Axes) -> None:

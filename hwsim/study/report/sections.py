@@ -12,7 +12,7 @@ from hwsim.study.report import costs, populations, trends
 from hwsim.study.report.page import Section, Table, write_page
 from hwsim.study.report.plots import Drawing
 from hwsim.study.results import Results
-from hwsim.study.wording import age, count, interval, number, percent, when
+from hwsim.study.wording import age, count, interval, number, percent, when, with_interval
 
 MOST_SWEEP_PLOTS = 24
 _CLIPS = ("clipped_", "_overflows")
@@ -32,8 +32,8 @@ def summary_table(results: Results, index: int) -> Table:
             columns["target"] = _verdict
         columns["yield"] = _yield
     columns |= {
-        f"mean {metric.label}": lambda row: _with_interval(row, "mean"),
-        "loss against float": lambda row: _with_interval(row, "loss", 2),
+        f"mean {metric.label}": lambda row: with_interval(row, "mean"),
+        "loss against float": lambda row: with_interval(row, "loss", 2),
         "worst chip": lambda row: number(row["min" if metric.higher_is_better else "max"]),
     }
     rows = [row for row in _rows(results, index) if row["age_s"] == study.ages_s[-1]]
@@ -97,7 +97,7 @@ def certainty(results: Results) -> Section:
     }
     if study.keys.repeats > 1:
         columns["from training"] = lambda row: interval(row["training_low"], row["training_high"])
-    columns["spread (s.d.)"] = lambda row: _with_interval(row, "std", 2)
+    columns["spread (s.d.)"] = lambda row: with_interval(row, "std", 2)
     last = [row for row in _rows(results, 0) if row["age_s"] == study.ages_s[-1]]
     note = (
         f"A mean is uncertain because it rests on {count(study.keys.chips, 'chip')} and on "
@@ -129,7 +129,7 @@ def certainty(results: Results) -> Section:
         columns = {"design": _design, "age": lambda row: age(row["age_s"])}
         columns |= {
             "metric": lambda row: row["metric"],
-            "mean": lambda r: _with_interval(r, "mean"),
+            "mean": lambda r: with_interval(r, "mean"),
         }
         if study.target:
             columns |= {"yield": _yield, "target": _verdict}
@@ -235,11 +235,6 @@ def _design(row: Row) -> str:
     notes = ["extrapolated"] * row["extrapolated"]
     notes += [f"{count(row['failed_chips'], 'chip')} failed"] * (row["failed_chips"] > 0)
     return f"{row['design']}\n{', '.join(notes)}"
-
-
-def _with_interval(row: Row, name: str, digits: int = 4) -> str:
-    ends = interval(row[f"{name}_low"], row[f"{name}_high"], digits)
-    return number(row[name], digits) + f"\n{ends}" * (" to " in ends)
 
 
 def _yield(row: Row) -> str:

@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from hwsim.network.task import ACCURACY
 from hwsim.study import judging, statistics
 from hwsim.study.budget.results import each, extrapolated, limits
 from hwsim.study.findings import MOST_DESIGNS, Findings, target_phrase
 from hwsim.study.search.standing import Standing
 from hwsim.study.study import Design, Study
-from hwsim.study.wording import amount, count, interval, names, number, percent, when
+from hwsim.study.wording import amount, count, estimate, names, number, percent, when
 
 if TYPE_CHECKING:
     from hwsim.study.search.results import SearchResults
@@ -60,12 +59,10 @@ def fate(results: SearchResults, design: Design) -> tuple[str, str]:
 
 
 def _measured(study: Study, found: Standing) -> str:
-    ends = interval(*found.loss.whole, 2)
+    loss = estimate(found.loss.mean, *found.loss.whole, 2)
     return (
         f"{found.passed:,.10g} of {count(found.chips, 'chip')} pass "
-        f"{when(study.ages_s[found.age])}, with a mean loss of {number(found.loss.mean, 2)}"
-        + f" ({ends})"
-        * (" to " in ends)
+        f"{when(study.ages_s[found.age])}, with a mean loss of {loss}"
     )
 
 
@@ -161,8 +158,6 @@ def _cautions(results: SearchResults) -> Iterator[str]:
     for cause in dict.fromkeys(failure.cause for failure in results.failures.values()):
         struck = [name for name, failure in results.failures.items() if failure.cause == cause]
         yield f"There are no results for {names(struck)}, which failed: {cause}"
-    if study.target and study.metrics[0] == ACCURACY and (study.target.max_loss or 0) >= 1:
-        yield "Any accuracy is within max_loss, which is a share: for 1%, write 0.01."
     if len(unpriced := table["design"][table["status"] == "unpriced"]):
         yield f"No cost is known for {names(unpriced.tolist())}, so they took no part."
     cheaper = table[: walk.queue.index(results.winner) if results.winner else None]

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from hwsim.errors import InputError, at
 from hwsim.study import lab as labs
 from hwsim.study import statistics
+from hwsim.study.blocks import causes
 from hwsim.study.keys import Search
 from hwsim.study.lab import DesignError, Lab
 from hwsim.study.loading import Source, load
@@ -48,8 +49,7 @@ def run(
             if len(table := getattr(results, name)):
                 tables.save(results.folder / f"{name}.csv", [table])
         report.write(results)
-        causes = {name: failure.cause for name, failure in results.failures.items()}
-        lab.folder.record("finished", failures=causes, answer=results.answer())
+        lab.folder.record("finished", failures=causes(results.failures), answer=results.answer())
     return results
 
 
